@@ -1,0 +1,1 @@
+"""Learners, the presets that name them, and the `Agent` that users hold."""

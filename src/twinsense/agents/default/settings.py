@@ -1,0 +1,81 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinsense.agents.default.learner import DefaultLearner, Knobs, Sweep
+from twinsense.agents.default.memory import Memory, row_bytes
+from twinsense.agents.default.selection import Selector
+from twinsense.agents.policy import Heads
+from twinsense.agents.settings import Settings
+from twinsense.approximators.pairs import PairsPlan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Default(Settings):
+    replays: int = 6
+    memory: int = 16384
+    hidden: int = 32
+    pairs: int = 28
+    selective: bool = True
+    value_step: float = .5
+    advantage_step: float = .04
+    hidden_step: float = .005
+    value_lambda: float = .87
+    advantage_lambda: float = .5
+    sweep: float = 14
+    recency: float = 3.5
+    kappa: float = .07
+    kappa_decay: float = .1
+    value_rho: float = .6
+    advantage_rho: float = .75
+    cut: float = .85
+    uncentre: float = .14
+    decay: float = .05
+    t0: float = 14000
+    dv: float = .64
+    da: float = .7
+    ema: float = .002
+    pn: float = .7
+    nh: float = .1
+    smooth: float = .5
+    floor: float = .2
+    v0: float = 2.
+    v1: float = 3.
+    v2: float = 1.1
+    v3: float = 10.
+    v4: float = 5.
+    a0: float = 2.
+    a1: float = .4
+    a2: float = 1.7
+    a3: float = 3.
+    a4: float = 10.
+    hb: float = 1.
+    fb: float = .02
+    strict: float = 9.
+    keep: float = .25
+    spread: float = 1.
+    few_from: int = 2048
+
+    def plan(self):
+        return PairsPlan(self.pairs, self.hidden, self.hidden_step, -self.hb, (self.v0, self.v1, self.v2, self.v3, self.v4), (self.a0, self.a1, self.a2, self.a3, self.a4), self.fb)
+
+    def nbytes(self, sensors, actions):
+        return self.plan().nbytes(sensors, 1 + actions.options) + self.memory * row_bytes(sensors, actions)
+
+    def build(self, sensors, actions, source):
+        model = self.plan().empty(sensors, 1 + actions.options)
+        return DefaultLearner(
+            heads=Heads.of(actions.sizes),
+            model=model,
+            memory=Memory.of(self.memory, sensors, actions),
+            selector=Selector.of(model, actions, self.selective, self.few_from, strict=self.strict, keep=self.keep, spread=self.spread),
+            sweep=Sweep(),
+            gamma=self.gamma,
+            replays=self.replays,
+            knobs=Knobs(**{k: getattr(self, k) for k in Knobs._hints}),
+            ordered=actions.ordered,
+            outputs=np.zeros(1 + actions.options),
+            change=np.zeros(1 + actions.options),
+            mask=np.zeros(actions.options, bool),
+            policy=np.zeros(actions.options),
+        )

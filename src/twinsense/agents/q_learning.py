@@ -1,0 +1,106 @@
+"""One-step Q-learning (Watkins, 1989) over joint actions, on any approximator."""
+
+import itertools
+import math
+from typing import Self
+
+import numpy as np
+
+from twinsense.agents.learner import Assessment, Learner, Step
+from twinsense.agents.policy import Heads
+from twinsense.approximators.base import Approximator
+from twinsense.errors import DivergenceError
+from twinsense.jit import Bools, Floats, Ints, Unsaved, copy, kernel
+from twinsense.random import Random
+
+CLIP_MEMORY = 1000  # steps
+MOST_CLIPPED = 0.25
+
+
+class QLearning(Learner):
+    """Q(s, a) moves toward r + gamma max Q(s', .). Actions are epsilon-greedy, ties at random."""
+
+    q: Approximator
+    gamma: Unsaved[float]
+    step_size: Unsaved[float]
+    epsilon: Unsaved[float]
+    lowest: Unsaved[float]
+    highest: Unsaved[float]
+    clipped_share: float = 0.0  # of recent targets
+    joint_actions: Unsaved[Ints]  # (actions, heads), in row-major order
+    as_one_head: Unsaved[Heads]
+    next: Unsaved[Assessment]
+    change: Unsaved[Floats]  # (actions,)
+
+    @classmethod
+    def of(
+        cls, q: Approximator, sizes: Ints, value_range: tuple[float, float], **settings: float
+    ) -> Self:
+        """`sizes` counts each head's options."""
+        joint_actions = np.array(list(itertools.product(*map(range, sizes))))
+        return cls(
+            heads=Heads.of(sizes),
+            q=q,
+            lowest=value_range[0],
+            highest=value_range[1],
+            joint_actions=joint_actions,
+            as_one_head=Heads.of(np.array([len(joint_actions)])),
+            next=Assessment.of(len(joint_actions)),
+            change=np.zeros(len(joint_actions)),
+            **settings,
+        )
+
+    @property
+    def alternatives(self) -> int:
+        return len(self.joint_actions)
+
+    @kernel
+    def learn(self, step: Step, random: Random) -> None:
+        target = step.reward
+        if not step.terminated:
+            self.assess(step.next_readings, step.next_mask, self.next)
+            target += self.gamma * self.next.value
+        action = 0
+        for head in range(self.heads.count):
+            action = action * len(self.heads.span(head)) + step.applied[head]
+        td_error = self.within_range(target) - step.assessment.scores[action]
+        self.change[:] = 0.0
+        self.change[action] = self.step_size * td_error
+        self.q.adjust(step.readings, self.change)
+
+    @kernel
+    def within_range(self, target: float) -> float:
+        """Clip a target to what the approximator can represent, unless that has become a habit."""
+        clipped = min(max(target, self.lowest), self.highest)
+        share = self.clipped_share + ((clipped != target) - self.clipped_share) / CLIP_MEMORY
+        if share > MOST_CLIPPED:
+            raise DivergenceError(
+                "Q-learning targets keep leaving value_range; widen it to span the task's "
+                "discounted returns, such as value_range=[-100, 0] for -1 a step at gamma 0.99"
+            )
+        self.clipped_share = share
+        return clipped
+
+    @kernel
+    def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
+        values, probabilities = assessment.scores, assessment.probabilities
+        self.q.evaluate(readings, values)
+        best, allowed, ties = -math.inf, 0, 0
+        for action in range(len(values)):
+            probabilities[action] = 1.0
+            for head in range(self.heads.count):
+                option = self.heads.first[head] + self.joint_actions[action, head]
+                probabilities[action] *= mask[option]
+            if probabilities[action]:
+                allowed += 1
+                ties = 1 if values[action] > best else ties + (values[action] == best)
+                best = max(best, values[action])
+        for action in range(len(values)):
+            greedy_share = (1.0 - self.epsilon) / ties if values[action] == best else 0.0
+            probabilities[action] *= greedy_share + self.epsilon / allowed
+        assessment.value = best
+
+    @kernel
+    def choose(self, assessment: Assessment, random: Random, greedy: bool, choices: Ints) -> None:
+        self.as_one_head.pick(assessment.probabilities, random, greedy, choices)
+        copy(self.joint_actions[choices[0]], choices)

@@ -1,0 +1,52 @@
+"""Agents by name."""
+
+from typing import Any
+
+from twinsense.agents import presets
+from twinsense.agents.agent import Agent
+from twinsense.agents.default import Default
+from twinsense.agents.settings import Settings, parse
+from twinsense.errors import TwinsenseError, unknown
+from twinsense.spaces.leaves import Space
+
+BUILT_IN: dict[str, type[Settings]] = {
+    "default": Default,
+    "sdnn-q": presets.SdnnQ,
+    "rbf-q": presets.RbfQ,
+    "twin-net": presets.TwinNet,
+    "energy-ac": presets.EnergyAc,
+    "cacla": presets.Cacla,
+}
+_recipes = dict(BUILT_IN)
+
+
+def register_agent(name: str, recipe: type[Settings]) -> None:
+    """Make a frozen dataclass that extends `Settings` known to `make_agent`, `compare`, `load`."""
+    if name in BUILT_IN:
+        raise TwinsenseError(f"{name!r} is a built-in agent; choose another name")
+    if not (isinstance(recipe, type) and issubclass(recipe, Settings)):
+        raise TwinsenseError(f"an agent is registered by its subclass of Settings, not {recipe!r}")
+    _recipes[name] = recipe
+
+
+def recipe_for(name: str) -> type[Settings]:
+    """The settings class that is registered under `name`."""
+    if name not in _recipes:
+        raise unknown("agent", str(name), _recipes)
+    return _recipes[name]
+
+
+def make_agent(
+    name: str,
+    observation_space: Space,
+    action_space: Space,
+    seed: int | None = None,
+    **settings: Any,
+) -> Agent:
+    """A new agent, compiled and ready to act. Keywords override its default settings.
+
+    >>> from gymnasium.spaces import Discrete, MultiBinary
+    >>> make_agent("twin-net", Discrete(47), MultiBinary(4), seed=0, hidden=50)
+    <Agent 'twin-net' (hidden=50): 1 sensor, actions MultiBinary(4), 0 steps>
+    """
+    return Agent(name, parse(recipe_for(name), settings), observation_space, action_space, seed)

@@ -1,0 +1,6 @@
+"""SDNN's pairwise features without the sampling noise: a small table for each pair of sensors."""
+
+from twinsense.approximators.pairs.model import Pairs
+from twinsense.approximators.pairs.plan import PairsPlan
+
+__all__ = ["Pairs", "PairsPlan"]

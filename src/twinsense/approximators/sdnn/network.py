@@ -1,0 +1,151 @@
+"""The output layer: a value is the number of threshold units that are on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinsense.approximators.axes import Axes
+from twinsense.approximators.base import Approximator, Plan, RecentReadings
+from twinsense.approximators.sdnn import coding
+from twinsense.approximators.sdnn.coding import MiddleLayer
+from twinsense.approximators.sdnn.synapses import JOURNAL_INPUTS, Synapses
+from twinsense.jit import Bools, Floats, Ints, Unsaved, Words, kernel
+from twinsense.spaces.sensors import Sensors
+
+
+class Sdnn(Approximator):
+    """With y of an output's units on, it is lowest + y * resolution: (y - 300) / 30 in the paper."""
+
+    layer: MiddleLayer
+    synapses: Synapses
+    units: Unsaved[int]  # for each output
+    lowest: Unsaved[float]
+    resolution: Unsaved[float]
+    recent: Unsaved[RecentReadings]
+    activities: Unsaved[Words]  # (2, 2, words), for each recent input
+    potentials: Unsaved[Ints]  # (2, outputs * units)
+    caught_up: Unsaved[Ints]  # (2,), the journal's length when those were right
+    chosen: Unsaved[Ints]  # (outputs * units,)
+    directions: Unsaved[Ints]  # (outputs * units,)
+
+    @kernel
+    def evaluate(self, readings: Floats, outputs: Floats) -> None:
+        slot = self.activate(readings)
+        for output in range(len(outputs)):
+            potentials = self.potentials[slot, output * self.units : (output + 1) * self.units]
+            units_on = 0
+            for unit in range(len(potentials)):
+                units_on += potentials[unit] > 0
+            outputs[output] = self.lowest + units_on * self.resolution
+
+    @kernel
+    def adjust(self, readings: Floats, change: Floats) -> None:
+        """Error correction: w +-= x, for as many units as the count is off by."""
+        slot, count = self.activate(readings), 0
+        for output in range(len(change)):
+            wanted = int(min(abs(change[output]) / self.resolution + 0.5, self.units))
+            if wanted:
+                direction = 1 if change[output] > 0 else -1
+                chosen = self.chosen[count : count + wanted]
+                found = self.choose(self.potentials[slot], output, direction, chosen)
+                self.directions[count : count + found] = direction
+                count += found
+        if count:
+            units, directions = self.chosen[:count], self.directions[:count]
+            self.synapses.correct(self.layer, self.activities[slot], units, directions)
+
+    @kernel
+    def choose(self, potentials: Ints, output: int, direction: int, chosen: Ints) -> int:
+        """Fill `chosen` with the wrong-side units nearest 0, lowest first on a tie."""
+        found, farthest = 0, np.uint64(2**62)
+        for unit in range(output * self.units, (output + 1) * self.units):
+            # Negative, and so huge when unsigned, for a unit that is already on the right side.
+            distance = np.uint64(-potentials[unit] if direction > 0 else potentials[unit] - 1)
+            if distance >= farthest:
+                continue
+            found = min(found + 1, len(chosen))
+            place = found - 1
+            while place and abs(potentials[chosen[place - 1]]) > abs(potentials[unit]):
+                chosen[place] = chosen[place - 1]
+                place -= 1
+            chosen[place] = unit
+            if found == len(chosen):
+                farthest = np.uint64(abs(potentials[chosen[-1]]) - (direction < 0))
+        return found
+
+    @kernel
+    def activate(self, readings: Floats) -> int:
+        """The slot that holds the activity and the potentials at `readings`."""
+        if self.synapses.make_room():
+            self.recent.forget()
+        slot, is_new = self.recent.slot_for(readings)
+        activity, potentials = self.activities[slot], self.potentials[slot]
+        if is_new:
+            self.layer.encode(readings, activity)
+            self.synapses.multiply(self.layer, activity, potentials)
+        else:
+            self.synapses.catch_up(activity, potentials, self.caught_up[slot])
+        self.caught_up[slot] = self.synapses.journal_length
+        return slot
+
+
+@dataclass(frozen=True)
+class SdnnPlan(Plan):
+    """The defaults are the paper's."""
+
+    elements: int = 200
+    anchors: int = 9
+    units: int = 600
+    value_range: tuple[float, float] = (-10.0, 10.0)
+    cyclic: tuple[int, ...] = ()
+
+    has_gradient = False
+
+    @property
+    def output_range(self) -> tuple[float, float]:
+        return self.value_range
+
+    def nbytes(self, sensors: Sensors, outputs: int) -> int:
+        pairs = max(sensors.count * (sensors.count - 1), 1)
+        levels = int(np.where(sensors.categories, sensors.categories, self._most_levels).sum())
+        words = coding.words_for(self.elements)
+        weights = pairs * self.elements * (3 * outputs * self.units + 34)
+        codes = levels * (8 * words * sensors.count + 2 * self.elements)
+        return weights + codes + 16 * words * pairs * JOURNAL_INPUTS + 80 * outputs * self.units
+
+    def build(self, sensors: Sensors, outputs: int, source: np.random.Generator) -> Sdnn:
+        rings = sensors.marked(self.cyclic, "cyclic")
+        codes = [
+            self._code(categories, ring, source)
+            for categories, ring in zip(sensors.categories, rings, strict=True)
+        ]
+        axes = Axes.of(sensors, [len(code) for code in codes], self.cyclic)
+        layer = MiddleLayer.of(axes, codes, source)
+        lowest, highest = self.value_range
+        all_units = outputs * self.units
+        return Sdnn(
+            layer=layer,
+            synapses=Synapses.of(layer, all_units, source),
+            units=self.units,
+            lowest=lowest,
+            resolution=(highest - lowest) / self.units,
+            recent=RecentReadings.of(sensors.count),
+            activities=layer.blank(2),
+            potentials=np.zeros((2, all_units), np.int64),
+            caught_up=np.zeros(2, np.int64),
+            chosen=np.zeros(all_units, np.int64),
+            directions=np.zeros(all_units, np.int64),
+        )
+
+    @property
+    def _steps(self) -> int:
+        """Neighbouring anchors differ in half their elements, so this is about a swap a step."""
+        return max(self.elements // 4, 1)
+
+    @property
+    def _most_levels(self) -> int:
+        return self.anchors * self._steps
+
+    def _code(self, categories: int, ring: bool, source: np.random.Generator) -> Bools:
+        patterns = coding.random_patterns(categories or self.anchors, self.elements, source)
+        return patterns if categories else coding.interpolate(patterns, self._steps, ring, source)

@@ -1,0 +1,102 @@
+"""`AddNoise`: useless sensors for any environment."""
+
+import math
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from twinsense.errors import TwinsenseError
+from twinsense.jit import Floats, Singles, State, kernel
+from twinsense.random import Random, generator
+
+DRIFT_DEVIATION = 0.45
+MOST_NOISE_SENSORS = 10_000_000
+
+
+class Noise(State):
+    """White or drifting noise, from its own stream."""
+
+    random: Random
+    correlation: float
+    drift: Floats  # (count,), before clipping
+    readings: Singles  # (count,)
+
+    @kernel
+    def advance(self, restart: bool) -> None:
+        """Draw the next readings. An episode starts from the drift's stationary distribution."""
+        if self.correlation == 0.0:
+            for sensor in range(len(self.readings)):
+                self.readings[sensor] = self.random.uniform(-1.0, 1.0)
+            return
+        kept = 0.0 if restart else self.correlation
+        deviation = DRIFT_DEVIATION * math.sqrt(1.0 - kept * kept)
+        shocks = (0.0, 0.0)
+        for sensor in range(len(self.readings)):
+            if sensor % 2 == 0:
+                shocks = self.random.normal_pair()
+            self.drift[sensor] = kept * self.drift[sensor] + deviation * shocks[sensor % 2]
+            self.readings[sensor] = min(max(self.drift[sensor], -1.0), 1.0)
+
+    @classmethod
+    def of(cls, count: int, correlation: float) -> "Noise":
+        """`count` sensors, seeded by the operating system."""
+        return cls(
+            random=Random.drawn_from(np.random.default_rng()),
+            correlation=correlation,
+            drift=np.zeros(count),
+            readings=np.zeros(count, np.float32),
+        )
+
+
+class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Flatten the observation as Gymnasium does, and append `count` sensors in [-1, 1].
+
+    At correlation 0 each is uniform and new every step. At correlation c it follows
+    x <- c x + 0.45 sqrt(1 - c^2) N(0, 1), and is shown clipped.
+
+    >>> AddNoise(gym.make("CartPole-v1"), 64).observation_space.shape
+    (68,)
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], count: int, correlation: float = 0.0) -> None:
+        if not isinstance(count, int | np.integer) or not 0 <= count <= MOST_NOISE_SENSORS:
+            raise TwinsenseError(
+                f"the noise count must be a whole number from 0 to {MOST_NOISE_SENSORS:,}, "
+                f"not {count!r}"
+            )
+        if not 0 <= correlation < 1:
+            raise TwinsenseError(f"correlation must be at least 0 and below 1, not {correlation}")
+        if not isinstance(env, gym.Env) or not env.observation_space.is_np_flattenable:
+            raise TwinsenseError("AddNoise needs a single environment with array observations")
+        gym.utils.RecordConstructorArgs.__init__(self, count=count, correlation=correlation)
+        super().__init__(env)
+        self.noise = Noise.of(count, correlation)
+        flat: Any = gym.spaces.flatten_space(env.observation_space)
+        self._dtype = np.dtype(flat.dtype if flat.dtype == np.float64 else np.float32)
+        if isinstance(env.observation_space, gym.spaces.Box):
+            self._dtype = np.promote_types(flat.dtype, np.float32)  # keeps large integers whole
+        ones = np.ones(count)
+        self.observation_space = gym.spaces.Box(
+            np.concatenate([flat.low, -ones], dtype=self._dtype),
+            np.concatenate([flat.high, ones], dtype=self._dtype),
+            dtype=self._dtype.type,
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        if seed is not None:
+            # The width tells stacked wrappers apart, which would otherwise repeat each other.
+            self.noise.random.reseed(generator(seed, f"noise {self.observation_space.shape}"))
+        return self._extended(observation, restart=True), info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self._extended(observation, restart=False), reward, terminated, truncated, info
+
+    def _extended(self, observation: Any, restart: bool) -> Any:
+        self.noise.advance(restart)
+        flat: Any = gym.spaces.flatten(self.env.observation_space, observation)
+        return np.concatenate([flat, self.noise.readings], dtype=self._dtype)

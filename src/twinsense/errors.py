@@ -1,0 +1,31 @@
+"""The errors that twinsense raises. Each names its cause and its remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TwinsenseError(ValueError):
+    """A bad argument, and the base of every other error here."""
+
+
+class DataError(TwinsenseError):
+    """A step's data was refused. The agent is exactly as it was before the call."""
+
+
+class DivergenceError(TwinsenseError):
+    """Learning has left the range in which the model can work."""
+
+
+class CheckpointError(TwinsenseError):
+    """A file is not a checkpoint that this release can open."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> TwinsenseError:
+    """An error for a mistyped name that points to the nearest valid one.
+
+    >>> unknown("agent", "twinnet", ["cacla", "twin-net"])
+    TwinsenseError("unknown agent 'twinnet'; did you mean 'twin-net'?")
+    """
+    by_spelling = {choice.lower(): choice for choice in choices}
+    (nearest,) = difflib.get_close_matches(name.lower(), by_spelling, n=1, cutoff=0)
+    return TwinsenseError(f"unknown {kind} {name!r}; did you mean {by_spelling[nearest]!r}?")

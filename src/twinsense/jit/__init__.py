@@ -1,0 +1,19 @@
+"""Compiled code: `@kernel` functions and methods that work on `State` records."""
+
+from twinsense.jit.arrays import Bools, Floats, Ints, Singles, Words, copy, same
+from twinsense.jit.kernels import bind, kernel
+from twinsense.jit.state import State, Unsaved
+
+__all__ = [
+    "Bools",
+    "Floats",
+    "Ints",
+    "Singles",
+    "State",
+    "Unsaved",
+    "Words",
+    "bind",
+    "copy",
+    "kernel",
+    "same",
+]

@@ -1,0 +1,1 @@
+"""Gymnasium spaces as flat arrays. Every input to an agent is checked here."""

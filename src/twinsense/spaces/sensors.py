@@ -1,0 +1,149 @@
+"""An observation as one flat vector of sensor readings."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from twinsense.errors import DataError, TwinsenseError
+from twinsense.jit import Floats, Ints, kernel
+from twinsense.spaces.leaves import UNBOUNDED, Space, extent, leaves, numbers, shape_of, split
+
+Bounds = tuple[float, float] | tuple[tuple[float, float], ...]
+
+
+class Sensors:
+    """The layout of an observation space.
+
+    An element of a `Box` is a continuous sensor. An element of any other space is a categorical
+    one, whose reading counts its categories from 0.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self._leaves = list(leaves(space, "observation"))
+        self._shapes = [shape_of(leaf) for _, leaf in self._leaves]
+        sizes = [math.prod(shape) for shape in self._shapes]
+        self.count = sum(sizes)
+        if not self.count:
+            raise TwinsenseError(f"the observation space {space} is empty; give it a sensor")
+        self._first = np.cumsum([0, *sizes])
+        self.low, self.high = np.concatenate([extent(leaf) for _, leaf in self._leaves], axis=1)
+        counted = np.repeat([not isinstance(leaf, spaces.Box) for _, leaf in self._leaves], sizes)
+        self.start: Floats = np.where(counted, self.low, 0.0)
+        self.categories: Ints = np.zeros(self.count, np.int64)  # 0 for a continuous sensor
+        self.categories[counted] = self.high[counted] - self.low[counted] + 1
+
+    def name(self, index: int) -> str:
+        """What to call a sensor: its `Dict` key or position, and its place within that."""
+        leaf = int(np.searchsorted(self._first, index, side="right")) - 1
+        path, shape = self._leaves[leaf][0], self._shapes[leaf]
+        if math.prod(shape) == 1:
+            return path or "0"
+        place = ",".join(map(str, np.unravel_index(index - self._first[leaf], shape)))
+        return f"{path}[{place}]" if path else place
+
+    def matches(self, other: "Sensors") -> bool:
+        """Whether observations of one space can be read as the other's. Bounds may differ."""
+        return (
+            [path for path, _ in self._leaves] == [path for path, _ in other._leaves]
+            and self._shapes == other._shapes
+            and np.array_equal(self.categories, other.categories)
+            and np.array_equal(self.start, other.start)
+        )
+
+    def writer(self, readings: Floats) -> Callable[[Any], None]:
+        """A function that checks an observation's shape and copies it into `readings`."""
+        chunks = np.split(readings, self._first[1:-1])
+        views = [chunk.reshape(shape) for chunk, shape in zip(chunks, self._shapes, strict=True)]
+        view, shape, shifted = views[0], self._shapes[0], self.start.any()
+
+        def write_array(observation: Any) -> None:
+            view[...] = numbers(observation, "observation", shape)
+
+        def write_any(observation: Any) -> None:
+            parts = split(self.space, observation, "observation")
+            for target, (field, part) in zip(views, parts, strict=True):
+                target[...] = numbers(part, field, target.shape)
+            if shifted:
+                np.subtract(readings, self.start, out=readings)
+
+        return write_array if self.space is self._leaves[0][1] and not shifted else write_any
+
+    def rows(self, observation: Any) -> tuple[Floats, bool]:
+        """One observation or a batch as a matrix of readings, and whether it was a batch."""
+        parts = list(split(self.space, observation, "observation"))
+        leading = numbers(parts[0][1], parts[0][0])
+        batch = leading.shape[:1] if leading.ndim > len(self._shapes[0]) else ()
+        rows = np.empty((math.prod(batch), self.count))
+        for leaf, (field, part) in enumerate(parts):
+            columns = rows[:, self._first[leaf] : self._first[leaf + 1]]
+            columns[:] = numbers(part, field, batch + self._shapes[leaf]).reshape(columns.shape)
+        rows -= self.start
+        return rows, bool(batch)
+
+    def complaint(self, rows: Floats) -> DataError | None:
+        """What is wrong with the first bad reading in a matrix of them."""
+        for row, readings in enumerate(rows):
+            sensor = first_bad(readings, self.categories)
+            if sensor < 0:
+                continue
+            low, high = self.low[sensor], self.high[sensor]
+            wanted = f"one of {low:.0f}..{high:.0f}" if self.categories[sensor] else "finite"
+            return DataError(
+                f"observation{f' {row}' if len(rows) > 1 else ''}: sensor {self.name(sensor)} is "
+                f"{readings[sensor] + self.start[sensor]}, but must be {wanted}. Nothing was "
+                "changed: call again with good data, or drop the step with end_episode()"
+            )
+        return None
+
+    def bounded(self, bounds: Bounds | None) -> Self:
+        """These sensors with finite bounds, for approximators that scale their inputs by them.
+
+        `bounds` is one (low, high) for every unbounded sensor, or one each for the first sensors.
+        """
+        result = copy.copy(self)
+        limits = np.column_stack([self.low, self.high])
+        if bounds is not None:
+            given = np.array(bounds, dtype=float)
+            if given.shape[-1:] != (2,) or given.size > limits.size or np.any(np.diff(given) <= 0):
+                raise TwinsenseError(
+                    "bounds must be [low, high], or one such pair for each of the "
+                    f"{self.count} sensors, with low below high"
+                )
+            limits[_open_ended(limits) if given.ndim == 1 else slice(len(given))] = given
+        if _open_ended(limits).any():
+            raise TwinsenseError(
+                f"sensor {self.name(int(_open_ended(limits).argmax()))} is unbounded, and this "
+                "agent scales sensors by their bounds. Pass bounds=[[low, high], ...] with a pair "
+                "for each sensor, or use the agent 'default', which needs none"
+            )
+        result.low, result.high = limits.T.copy()
+        return result
+
+    def marked(self, indices: Sequence[int], setting: str) -> list[bool]:
+        """For each sensor, whether the setting's list of indices includes it."""
+        if any(not 0 <= index < self.count for index in indices):
+            raise TwinsenseError(
+                f"{setting} must list sensors from 0 to {self.count - 1}, not {list(indices)}"
+            )
+        return [index in indices for index in range(self.count)]
+
+
+def _open_ended(limits: Floats) -> Any:
+    return ~(np.abs(limits) < UNBOUNDED).all(axis=1)
+
+
+@kernel
+def first_bad(readings: Floats, categories: Ints) -> int:
+    """The first sensor that is not finite or not one of its categories, or -1."""
+    for sensor in range(len(readings)):
+        reading = readings[sensor]
+        if not math.isfinite(reading):
+            return sensor
+        if categories[sensor] and not (0 <= reading < categories[sensor] and reading == int(reading)):
+            return sensor
+    return -1

@@ -1,0 +1,1 @@
+"""Running an agent in an environment: `train`, `evaluate`, and runs that keep a folder."""

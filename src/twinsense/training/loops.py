@@ -1,0 +1,146 @@
+"""`train` and `evaluate`."""
+
+import array
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from twinsense.agents.agent import Agent
+from twinsense.errors import TwinsenseError
+from twinsense.training.drivers import NO_LIMIT, Driver, Env, driver_for, time_limit
+from twinsense.training.history import WINDOW, Episode, History
+
+LONGEST_EVALUATION = 10_000
+"""Where `evaluate` cuts an episode of an environment that has no time limit."""
+
+
+class Course:
+    """A driver's way toward its limits, one slice at a time, with the episodes so far."""
+
+    def __init__(
+        self,
+        driver: Driver,
+        steps: int | None = None,
+        episodes: int | None = None,
+        stop_at: float | None = None,
+    ) -> None:
+        self.driver = driver
+        self.most_steps = check_count("steps", steps)
+        self.most_episodes = check_count("episodes", episodes)
+        if stop_at is not None and math.isnan(stop_at):
+            raise TwinsenseError("stop_at must be a number, not NaN")
+        self.stop_at = stop_at
+        self.returns, self.lengths = array.array("d"), array.array("q")
+
+    @property
+    def steps(self) -> int:
+        """Taken so far."""
+        return self.driver.tally.steps
+
+    @property
+    def solved(self) -> bool:
+        """Whether the latest returns have reached `stop_at`."""
+        if self.stop_at is None or len(self.returns) < WINDOW:
+            return False
+        return bool(np.frombuffer(self.returns[-WINDOW:]).sum() / WINDOW >= self.stop_at)
+
+    @property
+    def over(self) -> bool:
+        """Whether any limit has been reached."""
+        spent = self.steps >= self.most_steps or len(self.returns) >= self.most_episodes
+        return spent or self.solved
+
+    def advance(self, steps: int = NO_LIMIT, episodes: int = NO_LIMIT) -> int:
+        """Run a slice of at most this much. Returns how many episodes it finished."""
+        if self.stop_at is not None:
+            episodes = 1
+        returns, lengths = self.driver.advance(
+            min(steps, self.most_steps - self.steps),
+            min(episodes, self.most_episodes - len(self.returns)),
+        )
+        self.returns.frombytes(returns.tobytes())
+        self.lengths.frombytes(lengths.tobytes())
+        return len(returns)
+
+    def history(self) -> History:
+        """The episodes so far."""
+        returns, lengths = np.array(self.returns, float), np.array(self.lengths, np.int64)
+        return History(returns, lengths, self.steps, self.driver.tally.cut)
+
+
+def check_count(name: str, count: int | None) -> int:
+    """A limit as an integer. None is no limit, and 1e5 is as good as 100_000."""
+    if count is None:
+        return NO_LIMIT
+    if not isinstance(count, int | float | np.number) or not count >= 0 or count % 1 != 0:
+        raise TwinsenseError(f"{name} must be a whole number, 0 or more, not {count!r}")
+    return min(int(count), NO_LIMIT)
+
+
+def train(
+    agent: Agent,
+    env: Env,
+    steps: int | None = None,
+    *,
+    episodes: int | None = None,
+    stop_at: float | None = None,
+    seed: int | None = None,
+    callback: Callable[[Episode], Any] | None = None,
+) -> History:
+    """Let the agent learn, from a reset until the first of the limits is reached.
+
+    `stop_at` ends the run once the mean of the last 20 returns reaches it. `seed` seeds the
+    environment only. `callback` gets each finished episode, and returns False to stop.
+
+    >>> import gymnasium as gym, twinsense as ts
+    >>> env = gym.make("twinsense/MazeBits-v0")
+    >>> agent = ts.make_agent("twin-net", env.observation_space, env.action_space, seed=0)
+    >>> len(train(agent, env, episodes=30, seed=0).returns)
+    30
+    """
+    if steps is None and episodes is None and stop_at is None and callback is None:
+        raise TwinsenseError("train needs a limit: pass steps=, episodes= or stop_at=")
+    course = Course(driver_for(agent, env, seed, learning=True), steps, episodes, stop_at)
+    agent.end_episode()  # the reset ends whatever stream the agent was in
+    try:
+        while not course.over:
+            if callback is None:
+                course.advance()
+            elif course.advance(episodes=1):
+                number = len(course.returns) - 1
+                answer = callback(Episode(number, course.returns[-1], course.lengths[-1], course.steps))
+                if answer is not None and not answer:
+                    break
+    finally:
+        agent.end_episode()
+    return course.history()
+
+
+def evaluate(
+    agent: Agent,
+    env: Env,
+    episodes: int = 20,
+    *,
+    seed: int | None = None,
+    max_steps: int | None = None,
+) -> History:
+    """Run the most likely actions, without learning.
+
+    An episode is cut, with a warning, after `max_steps`: by default the environment's own time
+    limit, or 10,000 if it has none.
+    """
+    cut_at = check_count("max_steps", max_steps or time_limit(env) or LONGEST_EVALUATION)
+    course = Course(driver_for(agent, env, seed, False, cut_at), episodes=episodes)
+    while not course.over:
+        course.advance()
+    history = course.history()
+    if history.cut:
+        warnings.warn(
+            f"{history.cut} of {episodes} episodes had not ended after {cut_at:,} steps and were "
+            "cut there; raise max_steps to let them run longer",
+            stacklevel=2,
+        )
+    return history
