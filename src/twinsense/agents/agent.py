@@ -1,6 +1,8 @@
 """`Agent`: a learner's face in Python, which speaks in Gymnasium's observations and actions."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,22 +53,14 @@ class Agent:
         self._inbox = inbox = np.zeros(self.sensors.count)
         self._write = self.sensors.writer(inbox)
         self._no_mask, self._choices = core.no_mask, core.step.choices
-        self._read_action = self.actions.reader(self._choices)
-        self._answer = np.zeros_like(self._choices)
-        self._read_answer = self.actions.reader(self._answer)
-        self._consult_one = bind(core.consult, inbox, core.no_mask, True, self._answer)
-        self._act = bind(core.act, inbox, core.no_mask)
+        self._outbox = np.zeros_like(self._choices)
+        self._read_action = self.actions.reader(self._outbox)
+        self._act = bind(core.act, inbox, core.no_mask, self._outbox)
         self._observe = bind(core.observe, inbox, 0.0, False, core.no_mask, self._choices)
 
     def act(self, observation: Any, mask: Any = None) -> Any:
         """The next action. `mask` takes the form of Gymnasium's `space.sample(mask=...)`."""
-        self._write(observation)
-        allowed = self._no_mask if mask is None else self.actions.allowed(mask, "mask")
-        try:
-            self._act(self._inbox, allowed)
-        except DataError as error:
-            raise self.explain(error, self._inbox) from None
-        return self._read_action()
+        return self._decide(self._act, observation, mask)
 
     def observe(
         self,
@@ -112,7 +106,7 @@ class Agent:
 
     def best_action(self, observation: Any, mask: Any = None) -> Any:
         """The most likely action for one observation, without learning."""
-        return self._ask(observation, mask, True)
+        return self._decide(self._exploit, observation, mask)
 
     def value(self, observation: Any) -> Any:
         """V(s), or the largest Q(s, a), in the reward's units: a float, or an array for a batch."""
@@ -202,14 +196,18 @@ class Agent:
         closed = ended and self.core.learner.heads.first_closed(allowed) >= 0
         return self._no_mask if closed else allowed
 
-    def _ask(self, observation: Any, mask: Any, greedy: bool) -> Any:
+    def _decide(self, decide: Callable[..., None], observation: Any, mask: Any) -> Any:
         self._write(observation)
         allowed = self._no_mask if mask is None else self.actions.allowed(mask, "mask")
         try:
-            self._consult_one(self._inbox, allowed, greedy, self._answer)
+            decide(self._inbox, allowed, self._outbox)
         except DataError as error:
             raise self.explain(error, self._inbox) from None
-        return self._read_answer()
+        return self._read_action()
+
+    @functools.cached_property
+    def _exploit(self) -> Callable[..., None]:
+        return bind(self.core.exploit, self._inbox, self._no_mask, self._outbox)
 
     def _consult(self, observation: Any, mask: Any = None, greedy: bool = True) -> _Answers:
         rows, is_batch = self.sensors.rows(observation)
@@ -217,7 +215,7 @@ class Agent:
         choices = np.empty((len(rows), len(self._choices)), np.int64)
         values, tables = np.empty(len(rows)), np.empty((2, len(rows), len(self.core.aside.scores)))
         try:
-            self.core.consult_rows(rows, allowed, bool(greedy), choices, values, tables)
+            self.core.consult(rows, allowed, bool(greedy), choices, values, tables)
         except DataError as error:
             raise self.explain(error, rows) from None
         if is_batch:

@@ -57,8 +57,8 @@ class Core(State):
         return bool(in_range and self.steps >= 0) and first_bad(self.step.readings, self.categories) < 0
 
     @kernel
-    def act(self, readings: Floats, mask: Bools) -> None:
-        """Choose an action, and leave it in `step.choices`."""
+    def act(self, readings: Floats, mask: Bools, choices: Ints) -> None:
+        """Choose an action, and remember it for `observe`."""
         if self.awaiting_outcome:
             raise DataError(
                 "act was called twice; call observe with the outcome of the last action, "
@@ -68,6 +68,7 @@ class Core(State):
         self.assess(readings, mask, step.assessment)
         self.learner.choose(step.assessment, self.random, False, step.choices)
         copy(readings, step.readings)
+        copy(step.choices, choices)
         self.awaiting_outcome = True
 
     @kernel
@@ -90,18 +91,19 @@ class Core(State):
         self.steps += 1
 
     @kernel
-    def consult(self, readings: Floats, mask: Bools, greedy: bool, choices: Ints) -> None:
-        """Choose an action without learning. The assessment is left in `aside`."""
+    def exploit(self, readings: Floats, mask: Bools, choices: Ints) -> None:
+        """Choose the most likely action, without learning."""
         self.assess(readings, mask, self.aside)
-        self.learner.choose(self.aside, self.aside_random, greedy, choices)
+        self.learner.choose(self.aside, self.aside_random, True, choices)
 
     @kernel
-    def consult_rows(
+    def consult(
         self, rows: Floats, mask: Bools, greedy: bool, choices: Ints, values: Floats, tables: Floats
     ) -> None:
-        """`consult` for a batch. `tables` gets each row's scores, then its probabilities."""
+        """Answer a batch without learning. `tables` gets the scores, then the probabilities."""
         for row in range(len(rows)):
-            self.consult(rows[row], mask, greedy, choices[row])
+            self.assess(rows[row], mask, self.aside)
+            self.learner.choose(self.aside, self.aside_random, greedy, choices[row])
             values[row] = self.aside.value
             copy(self.aside.scores, tables[0, row])
             copy(self.aside.probabilities, tables[1, row])

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -36,7 +36,7 @@ MOST_JOINT_ACTIONS = 256
 class BoundedSettings(Settings):
     """A learner with discrete actions, on an approximator that scales sensors by their bounds."""
 
-    bounds: tuple[Finite | tuple[Finite, Finite], ...] | None = None
+    bounds: tuple[Any, ...] | None = None
 
     @abstractmethod
     def approximator(self) -> Plan:

@@ -1,7 +1,8 @@
 """Compiled code: `@kernel` functions and methods that work on `State` records."""
 
 from twinsense.jit.arrays import Bools, Floats, Ints, Singles, Words, copy, same
-from twinsense.jit.kernels import bind, kernel
+from twinsense.jit.calls import bind
+from twinsense.jit.kernels import kernel
 from twinsense.jit.state import State, Unsaved
 
 __all__ = [

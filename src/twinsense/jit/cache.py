@@ -58,12 +58,12 @@ def folder() -> Path | None:
     return path
 
 
-def keep_on_disk(dispatcher: Any, shelf: str) -> None:
-    """Cache what a Numba dispatcher compiles, in the subfolder `shelf`."""
+def keep_on_disk(dispatcher: Any) -> None:
+    """Cache what a Numba dispatcher compiles."""
     root = folder()
     if root is None:
         return
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(root / shelf)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(root)
     try:
         dispatcher.enable_caching()
     finally:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from twinsense.jit import cache
+from twinsense.jit.subroutines import Subroutine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,22 +29,19 @@ class Kernel:
     @functools.cached_property
     def for_python(self) -> Any:
         """The dispatcher that Python calls."""
-        return self._dispatcher("python")
-
-    @functools.cached_property
-    def _numba_type_(self) -> Any:
-        """What other kernels call. Leaving out the Python wrapper shortens compilation."""
-        return numba.types.Dispatcher(self._for_kernels)
-
-    @functools.cached_property
-    def _for_kernels(self) -> Any:
-        return self._dispatcher("kernels", no_cpython_wrapper=True)
-
-    def _dispatcher(self, shelf: str, **options: bool) -> Any:
-        dispatcher = numba.njit(**OPTIONS, **options)(self.function)
+        dispatcher = numba.njit(**OPTIONS)(self.function)
         if cache.is_ours(self.function):
-            cache.keep_on_disk(dispatcher, shelf)
+            cache.keep_on_disk(dispatcher)
         return dispatcher
+
+    @functools.cached_property
+    def for_kernels(self) -> Subroutine:
+        """What other kernels call."""
+        return Subroutine(self.function, OPTIONS)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.for_kernels.numba_type
 
     def __call__(self, *arguments: Any) -> Any:
         return self.for_python(*arguments)
@@ -60,13 +58,3 @@ class Kernel:
 def kernel(function: Function) -> Function:
     """Compile a function, or a method of a `State`. It may not allocate or return arrays."""
     return cast(Function, Kernel(function))
-
-
-def bind(method: Function, *example_arguments: Any) -> Function:
-    """Compile a `State`'s method now, and return a quick way to call it.
-
-    Types are not checked again, so later arguments must be typed like the examples.
-    """
-    bound: Any = method
-    signature = tuple(numba.typeof(value) for value in (bound.__self__, *example_arguments))
-    return cast(Function, functools.partial(bound.__func__.compile(signature), bound.__self__))

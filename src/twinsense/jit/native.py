@@ -16,6 +16,7 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 from numba.np.arrayobj import populate_array
 
 from twinsense.jit.kernels import Kernel
+from twinsense.jit.subroutines import template
 
 SLOT = ir.IntType(64)
 
@@ -33,9 +34,9 @@ class StateType(types.Type):
         super().__init__(f"{label}({', '.join(str(kind) for kind, _ in fields.values())})")
 
     def method(self, name: str) -> Any:
-        """The Numba type of the kernel method `name`, or None."""
+        """The subroutine of the kernel method `name`, or None."""
         found = getattr(_classes[self.label], name, None)
-        return found._numba_type_ if isinstance(found, Kernel) else None
+        return found.for_kernels if isinstance(found, Kernel) else None
 
 
 @register_model(StateType)
@@ -63,24 +64,17 @@ class _Attributes(templates.AttributeTemplate):
         if method is None:
             return None
         _lower_calls_to(name)
-
-        class Call(templates.AbstractTemplate):
-            key = (StateType, name)
-
-            def generic(self, arguments: Any, keywords: Any) -> Any:
-                signature = method.get_call_type(self.context, (state_type, *arguments), keywords)
-                return signature.as_method()
-
-        return types.BoundFunction(Call, state_type)
+        call = template(
+            (StateType, name), lambda *others: method.signature(state_type, *others).as_method()
+        )
+        return types.BoundFunction(call, state_type)
 
 
 @functools.cache
 def _lower_calls_to(name: str) -> None:
     @lower_builtin((StateType, name), StateType, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function = context.get_function(signature.args[0].method(name), signature)
-        context.add_linking_libs(getattr(function, "libs", ()))
-        return function(builder, arguments)
+        return signature.args[0].method(name).emit_call(context, builder, signature, arguments)
 
 
 def _slot(builder: Any, block: Any, index: int, content: Any) -> Any:

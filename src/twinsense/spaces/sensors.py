@@ -12,8 +12,6 @@ from twinsense.errors import DataError, TwinsenseError
 from twinsense.jit import Floats, Ints, kernel
 from twinsense.spaces.leaves import UNBOUNDED, Space, extent, leaves, numbers, shape_of, split
 
-Bounds = tuple[float, float] | tuple[tuple[float, float], ...]
-
 
 class Sensors:
     """The layout of an observation space.
@@ -100,7 +98,7 @@ class Sensors:
             )
         return None
 
-    def bounded(self, bounds: Bounds | None) -> Self:
+    def bounded(self, bounds: Sequence[Any] | None) -> Self:
         """These sensors with finite bounds, for approximators that scale their inputs by them.
 
         `bounds` is one (low, high) for every unbounded sensor, or one each for the first sensors.
@@ -108,11 +106,12 @@ class Sensors:
         result = copy.copy(self)
         limits = np.column_stack([self.low, self.high])
         if bounds is not None:
-            given = np.array(bounds, dtype=float)
-            if given.shape[-1:] != (2,) or given.size > limits.size or np.any(np.diff(given) <= 0):
+            given = numbers(bounds, "bounds")
+            paired = given.ndim <= 2 and given.shape[-1] == 2 and given.size <= limits.size
+            if not (paired and np.all(np.diff(given) > 0) and np.all(np.abs(given) < UNBOUNDED)):
                 raise TwinsenseError(
                     "bounds must be [low, high], or one such pair for each of the "
-                    f"{self.count} sensors, with low below high"
+                    f"{self.count} sensors, finite and with low below high"
                 )
             limits[_open_ended(limits) if given.ndim == 1 else slice(len(given))] = given
         if _open_ended(limits).any():

@@ -9,11 +9,11 @@ import gymnasium as gym
 import numpy as np
 
 from twinsense.agents.agent import Agent
-from twinsense.agents.core import Core
 from twinsense.envs.base import CompiledEnv, Dynamics
 from twinsense.envs.noise import AddNoise, Noise
 from twinsense.errors import DataError, TwinsenseError
-from twinsense.jit import Floats, Ints, State, bind, copy, kernel
+from twinsense.jit import Bools, Floats, Ints, State, bind, copy, kernel
+from twinsense.jit.calls import Remote, call
 from twinsense.jit.cache import is_ours
 from twinsense.random import Random, check_seed
 from twinsense.spaces import rewards
@@ -112,7 +112,8 @@ class PythonDriver(Driver):
 class Rig(State):
     """A compiled environment, with its time limit and its noise, wired to an agent."""
 
-    core: Core
+    act: Remote
+    observe: Remote
     dynamics: Dynamics
     random: Random
     noise: Noise
@@ -122,13 +123,13 @@ class Rig(State):
     learning: bool
     one_hot: bool  # AddNoise flattens a Discrete observation
     readings: Floats  # (sensors,)
+    no_mask: Bools  # (options,)
     choices: Ints  # (heads,)
     already_reset: bool = True
 
     @kernel
     def run(self, steps: int, episodes: int) -> None:
-        core, tally = self.core, self.tally
-        choices = core.step.choices if self.learning else self.choices
+        tally = self.tally
         for _ in range(steps):
             if tally.episode_length == 0:
                 if not self.already_reset:
@@ -136,15 +137,12 @@ class Rig(State):
                     self.noise.advance(True)
                 self.already_reset = False
                 self.read()
-            if self.learning:
-                core.act(self.readings, core.no_mask)
-            else:
-                core.consult(self.readings, core.no_mask, True, choices)
-            reward, terminated = self.dynamics.step(choices)
+            call(self.act, (self.readings, self.no_mask, self.choices))
+            reward, terminated = self.dynamics.step(self.choices)
             self.noise.advance(False)
             self.read()
             if self.learning:
-                core.observe(self.readings, reward, terminated, core.no_mask, choices)
+                call(self.observe, (self.readings, reward, terminated, self.no_mask, self.choices))
             ended = terminated or tally.episode_length + 1 >= self.time_limit
             if tally.count(reward, ended, self.cut_at) and tally.finished == episodes:
                 return
@@ -166,8 +164,11 @@ class CompiledDriver(Driver):
         super().__init__(agent, env, seed, learning, cut_at)
         inner: Any = env.unwrapped
         noises = [layer.noise for layer in layers(env) if isinstance(layer, AddNoise)]
+        core, readings = agent.core, np.zeros(agent.sensors.count)
+        choices = np.zeros_like(agent.actions.sizes)
         self._rig = Rig(
-            core=agent.core,
+            act=Remote.to(core.act if learning else core.exploit, readings, core.no_mask, choices),
+            observe=Remote.to(core.observe, readings, 0.0, False, core.no_mask, choices),
             dynamics=inner.dynamics,
             random=inner.random,
             noise=noises[0] if noises else Noise.of(0, 0.0),
@@ -176,8 +177,9 @@ class CompiledDriver(Driver):
             cut_at=cut_at,
             learning=learning,
             one_hot=bool(noises) and isinstance(inner.observation_space, gym.spaces.Discrete),
-            readings=np.zeros(agent.sensors.count),
-            choices=np.zeros_like(agent.actions.sizes),
+            readings=readings,
+            no_mask=core.no_mask,
+            choices=choices,
         )
         self._loop = bind(self._rig.run, 0, 0)
         self._steps_a_slice = 16
