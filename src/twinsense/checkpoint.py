@@ -1,7 +1,5 @@
 """Turning a checkpoint file back into an agent. `Agent.save` writes one."""
 
-from typing import Any
-
 from twinsense.agents.agent import Agent
 from twinsense.agents.registry import make_agent
 from twinsense.errors import CheckpointError
@@ -14,11 +12,6 @@ def load(path: PathLike) -> Agent:
 
     Loading runs no code from the file. An agent of your own must be registered first.
     """
-    return load_with_notes(path)[0]
-
-
-def load_with_notes(path: PathLike) -> tuple[Agent, Any]:
-    """The saved agent, and the `notes` that were saved with it."""
     header, arrays = read_checkpoint(path)
     try:
         spaces = rebuild(header["observation_space"]), rebuild(header["action_space"])
@@ -26,4 +19,4 @@ def load_with_notes(path: PathLike) -> tuple[Agent, Any]:
         agent.restore(arrays)
     except (ValueError, KeyError, TypeError, AssertionError) as error:
         raise CheckpointError(f"cannot load {path}: {error}") from None
-    return agent, header.get("notes")
+    return agent

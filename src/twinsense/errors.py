@@ -29,3 +29,10 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> TwinsenseError:
     by_spelling = {choice.lower(): choice for choice in choices}
     (nearest,) = difflib.get_close_matches(name.lower(), by_spelling, n=1, cutoff=0)
     return TwinsenseError(f"unknown {kind} {name!r}; did you mean {by_spelling[nearest]!r}?")
+
+
+def missing_extra(feature: str, extra: str) -> TwinsenseError:
+    """An error for a feature whose optional dependency is not installed."""
+    return TwinsenseError(
+        f"{feature} needs the extra {extra!r}: run pip install '.[{extra}]' in twinsense's folder"
+    )

@@ -1,5 +1,6 @@
 """Agents by name."""
 
+import re
 from typing import Any
 
 from twinsense.agents import presets
@@ -22,8 +23,10 @@ _recipes = dict(BUILT_IN)
 
 def register_agent(name: str, recipe: type[Settings]) -> None:
     """Make a frozen dataclass that extends `Settings` known to `make_agent`, `compare`, `load`."""
-    if name in BUILT_IN:
+    if BUILT_IN.get(name, recipe) is not recipe:
         raise TwinsenseError(f"{name!r} is a built-in agent; choose another name")
+    if not re.fullmatch(r"[A-Za-z][\w-]*", name):
+        raise TwinsenseError(f"{name!r} must be a letter, then letters, digits, - or _")
     if not (isinstance(recipe, type) and issubclass(recipe, Settings)):
         raise TwinsenseError(f"an agent is registered by its subclass of Settings, not {recipe!r}")
     _recipes[name] = recipe

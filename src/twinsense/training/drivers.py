@@ -64,16 +64,9 @@ class Driver(ABC):
         self.learning, self.cut_at = learning, cut_at
         self.tally = Tally(returns=np.zeros(MOST_EPISODES), lengths=np.zeros(MOST_EPISODES, np.int64))
 
-    def advance(self, steps: int, episodes: int) -> tuple[Floats, Ints]:
-        """Run one slice, within these limits. Returns the returns and lengths that it finished."""
-        tally = self.tally
-        tally.finished = 0
-        self._run(steps, min(episodes, MOST_EPISODES))
-        finished = tally.finished
-        return tally.returns[:finished], tally.lengths[:finished]
-
     @abstractmethod
-    def _run(self, steps: int, episodes: int) -> None: ...
+    def advance(self, steps: int, episodes: int) -> None:
+        """Run one slice, within these limits, counting it in the tally."""
 
     def _reset(self) -> tuple[Any, dict[str, Any]]:
         seed, self.seed = self.seed, None
@@ -88,7 +81,7 @@ class PythonDriver(Driver):
         self._count = bind(self.tally.count, 0.0, False, 0)
         self._pending: tuple[Any, Any] | None = None  # the observation and mask to act on
 
-    def _run(self, steps: int, episodes: int) -> None:
+    def advance(self, steps: int, episodes: int) -> None:
         agent, step, deadline = self.agent, self.env.step, time.monotonic() + SLICE
         act = agent.act if self.learning else agent.best_action
         for _ in range(steps):
@@ -198,7 +191,7 @@ class CompiledDriver(Driver):
             and not any({"step", "reset"} & vars(layer).keys() for layer in layers(env))
         )
 
-    def _run(self, steps: int, episodes: int) -> None:
+    def advance(self, steps: int, episodes: int) -> None:
         if not self._started:
             self._reset()
             self._started = True

@@ -4,35 +4,50 @@ import array
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from twinsense.agents.agent import Agent
 from twinsense.errors import TwinsenseError
-from twinsense.training.drivers import NO_LIMIT, Driver, Env, driver_for, time_limit
+from twinsense.jit import Floats, Ints
+from twinsense.training.drivers import MOST_EPISODES, NO_LIMIT, Driver, Env, driver_for, time_limit
 from twinsense.training.history import WINDOW, Episode, History
 
 LONGEST_EVALUATION = 10_000
 """Where `evaluate` cuts an episode of an environment that has no time limit."""
 
 
+@dataclass(frozen=True)
+class Limits:
+    """A run ends at the first of these. `stop_at` is a mean of the last 20 returns."""
+
+    steps: int | None = None
+    episodes: int | None = None
+    stop_at: float | None = None
+
+    def __post_init__(self) -> None:
+        check_count("steps", self.steps)
+        check_count("episodes", self.episodes)
+        if self.stop_at is not None and math.isnan(self.stop_at):
+            raise TwinsenseError("stop_at must be a number, not NaN")
+
+    def or_usual(self) -> "Limits":
+        """For commands, which must end: 100,000 steps, or a million to reach `stop_at`."""
+        if self.steps is None and self.episodes is None:
+            return Limits(100_000 if self.stop_at is None else 1_000_000, None, self.stop_at)
+        return self
+
+
 class Course:
     """A driver's way toward its limits, one slice at a time, with the episodes so far."""
 
-    def __init__(
-        self,
-        driver: Driver,
-        steps: int | None = None,
-        episodes: int | None = None,
-        stop_at: float | None = None,
-    ) -> None:
+    def __init__(self, driver: Driver, limits: Limits) -> None:
         self.driver = driver
-        self.most_steps = check_count("steps", steps)
-        self.most_episodes = check_count("episodes", episodes)
-        if stop_at is not None and math.isnan(stop_at):
-            raise TwinsenseError("stop_at must be a number, not NaN")
-        self.stop_at = stop_at
+        self.most_steps = check_count("steps", limits.steps)
+        self.most_episodes = check_count("episodes", limits.episodes)
+        self.stop_at = limits.stop_at
         self.returns, self.lengths = array.array("d"), array.array("q")
 
     @property
@@ -55,15 +70,28 @@ class Course:
 
     def advance(self, steps: int = NO_LIMIT, episodes: int = NO_LIMIT) -> int:
         """Run a slice of at most this much. Returns how many episodes it finished."""
-        if self.stop_at is not None:
-            episodes = 1
-        returns, lengths = self.driver.advance(
-            min(steps, self.most_steps - self.steps),
-            min(episodes, self.most_episodes - len(self.returns)),
-        )
+        tally, most = self.driver.tally, MOST_EPISODES if self.stop_at is None else 1
+        tally.finished = 0
+        try:
+            self.driver.advance(
+                min(steps, self.most_steps - self.steps),
+                min(episodes, most, self.most_episodes - len(self.returns)),
+            )
+        finally:
+            finished = tally.finished
+            self.record(tally.returns[:finished], tally.lengths[:finished])
+        return finished
+
+    def record(self, returns: Floats, lengths: Ints) -> None:
+        """Add finished episodes."""
         self.returns.frombytes(returns.tobytes())
         self.lengths.frombytes(lengths.tobytes())
-        return len(returns)
+
+    def finish(self) -> History:
+        """Run to the limits."""
+        while not self.over:
+            self.advance()
+        return self.history()
 
     def history(self) -> History:
         """The episodes so far."""
@@ -103,7 +131,7 @@ def train(
     """
     if steps is None and episodes is None and stop_at is None and callback is None:
         raise TwinsenseError("train needs a limit: pass steps=, episodes= or stop_at=")
-    course = Course(driver_for(agent, env, seed, learning=True), steps, episodes, stop_at)
+    course = Course(driver_for(agent, env, seed, learning=True), Limits(steps, episodes, stop_at))
     agent.end_episode()  # the reset ends whatever stream the agent was in
     try:
         while not course.over:
@@ -133,10 +161,7 @@ def evaluate(
     limit, or 10,000 if it has none.
     """
     cut_at = check_count("max_steps", max_steps or time_limit(env) or LONGEST_EVALUATION)
-    course = Course(driver_for(agent, env, seed, False, cut_at), episodes=episodes)
-    while not course.over:
-        course.advance()
-    history = course.history()
+    history = Course(driver_for(agent, env, seed, False, cut_at), Limits(None, episodes)).finish()
     if history.cut:
         warnings.warn(
             f"{history.cut} of {episodes} episodes had not ended after {cut_at:,} steps and were "

@@ -8,6 +8,7 @@ freezes as a plain policy gradient's do.
 
 import math
 
+from twinsense.agents.default.horizon import Horizon
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.selection import Selector
 from twinsense.agents.learner import Assessment, Learner, Step
@@ -46,9 +47,12 @@ class Knobs(State):
     da: float
     ema: float
     pn: float
-    nh: float
     smooth: float
     floor: float
+    hq: float
+    h0: float
+    h1: float
+    hp: float
 
 
 class DefaultLearner(Learner):
@@ -58,6 +62,8 @@ class DefaultLearner(Learner):
     memory: Memory
     selector: Selector
     sweep: Sweep
+    horizon: Horizon
+    discount: float = 0.0
     steps: int = 0
     error_size: float = 0.0  # the running mean of |TD error|, which sets the temperature
     lifelong: float = 0.0
@@ -90,12 +96,13 @@ class DefaultLearner(Learner):
     def learn(self, step: Step, random: Random) -> None:
         surprise = step.reward - step.assessment.value
         if not step.terminated:
-            surprise += self.gamma * self.value(step.next_readings)
+            surprise += self.discount * self.value(step.next_readings)
         for head in range(self.heads.count):
             option = self.heads.first[head] + step.choices[head]
             surprise -= step.assessment.scores[option] - step.assessment.value
         self.memory.record(step, surprise)
         self.steps += 1
+        self.horizon.record(step.reward, step.terminated)
         if not self.selector.update(self.model, self.memory, step, self.steps, self.error_size, random):
             return
         k = self.knobs
@@ -103,12 +110,15 @@ class DefaultLearner(Learner):
         self.value_step = k.value_step * math.exp(-k.dv * age)
         self.advantage_step = k.advantage_step * math.exp(-k.da * age)
         self.model.hidden_step = k.hidden_step * math.exp(-k.da * age)
+        self.model.boost = (max(self.model.tables.used - 2, 1e-3) / 4) ** k.hq
+        self.discount = self.horizon.discount(self.gamma, k.h0, k.h1, k.hp)
+        replays = int(max(self.replays / math.sqrt(1 + self.steps / 16000), self.replays / 3) + random.fraction())
         size = 0.0
-        for _ in range(self.replays):
-            size += abs(self.replay(random)) / self.replays
+        for _ in range(replays):
+            size += abs(self.replay(random)) / replays
         self.error_size += (size - self.error_size) * max(k.ema, 1 / (self.steps - 127))
         self.lifelong += (size - self.lifelong) * max(1e-5, 1 / (self.steps - 127))
-        temperature = k.kappa * (self.error_size + k.floor * self.lifelong) * math.exp(-k.kappa_decay * age) / self.heads.count**k.nh
+        temperature = k.kappa * (self.error_size + k.floor * self.lifelong) * math.exp(-k.kappa_decay * age)
         self.beta = 1 / temperature if temperature > 1e-300 else 0.0
 
     @kernel
@@ -140,12 +150,12 @@ class DefaultLearner(Learner):
                 _smooth(gradient[options.start : options.stop], k.smooth)
         ratio = min(ratio, 1.0)
 
-        discount = 0.0 if memory.terminated[place] else self.gamma
+        discount = 0.0 if memory.terminated[place] else self.discount
         td_error = memory.rewards[place] + discount * sweep.value - value - advantage
         value_error = td_error + discount * sweep.value_trace
         advantage_error = td_error + discount * sweep.advantage_trace
         value_change = self.value_step * value_error * (1 - k.value_rho * (1 - ratio))
-        push = advantage_error * (1 - k.advantage_rho * (1 - ratio)) / max(norm / 2, 1.0) ** k.pn
+        push = advantage_error * (1 - k.advantage_rho * (1 - ratio)) / (max(norm / 2, 1.0) ** k.pn if norm > 2 else 1.0)
         self.change[0] = value_change
         for head in range(heads.count):
             mean, allowed = 0.0, 0

@@ -43,6 +43,9 @@ class Pairs(Approximator):
     hidden_step: float
     signal_power: float = 0.0  # the running mean square of what is propagated back
     adjustments: int = 0
+    boost: float = 1.0
+    homeo: float = 1.0
+    activity: float = 0.2
     shares: Unsaved[Singles]  # (groups, padded outputs): who takes how much of a change
     feedback: Unsaved[Floats]  # (outputs,), each one's say in the hidden layer
     features: Unsaved[Features]
@@ -59,7 +62,7 @@ class Pairs(Approximator):
         first_unit, count = len(self.weights) - len(self.hidden), np.uint64(features.ends[HIDDEN])
         for unit in range(len(self.hidden)):
             count = append(features.rows, features.strengths, count, first_unit + unit, self.hidden[unit])
-        features.ends[GROUPS], features.terms[HIDDEN] = count, len(self.hidden)
+        features.ends[GROUPS], features.terms[HIDDEN] = count, len(self.hidden) / self.boost
         _weigh(self.weights, features, features.ends[GROUPS], self.sums)
         for output in range(len(outputs)):
             outputs[output] = self.sums[output]
@@ -80,7 +83,7 @@ class Pairs(Approximator):
         self.train_hidden(change)
         for group in range(GROUPS):
             strengths = features.strengths[features.ends[group] : features.ends[group + 1]]
-            self.powers[group] = _squared_norm(strengths) / max(features.terms[group], 1)
+            self.powers[group] = _squared_norm(strengths) / max(features.terms[group], 1e-3)
         for output in range(len(change)):
             steps[output] = change[output]
         width = len(steps)
@@ -90,7 +93,7 @@ class Pairs(Approximator):
                 norm = multiply_add(self.powers[group], load(shares, group * width + lane), norm)
             step = load(steps, lane) / norm
             for group in range(GROUPS):
-                share = load(shares, group * width + lane) * (1 / max(features.terms[group], 1))
+                share = load(shares, group * width + lane) * (1 / max(features.terms[group], 1e-3))
                 start, end = features.ends[group], features.ends[group + 1]
                 _add_to_rows(self.weights, features, start, end, lane, step * share)
 
@@ -105,6 +108,9 @@ class Pairs(Approximator):
             return
         for output in range(len(change)):  # scaled, so that products fit single precision
             self.sums[output] = change[output] * self.feedback[output] / size
+        pace, wanted = np.float32(self.hidden_step * self.homeo), np.float32(self.activity)
+        for unit in range(len(signal)):
+            self.hidden_weights[0, unit] += pace * (wanted - np.float32(signal[unit] > 0))
         signal[:] = 0
         power = 0.0
         for row in features.rows[features.ends[HIDDEN] : features.ends[GROUPS]]:

@@ -71,7 +71,7 @@ class PairsPlan(Plan):
                 rows=np.zeros(most_features, np.int64),
                 strengths=np.zeros(most_features, np.float32),
                 ends=np.zeros(GROUPS + 1, np.int64),
-                terms=np.zeros(GROUPS, np.int64),
+                terms=np.zeros(GROUPS),
             ),
             hidden=aligned_zeros(hidden),
             sums=aligned_zeros(width),

@@ -35,7 +35,7 @@ class Features(State):
     rows: Ints
     strengths: Singles
     ends: Ints  # (groups + 1,), from 0
-    terms: Ints  # (groups,), how many tables or units each has
+    terms: Floats  # (groups,), how many tables or units each has
 
 
 class Tables(State):

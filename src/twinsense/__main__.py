@@ -1,0 +1,5 @@
+"""`python -m twinsense`."""
+
+from twinsense.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""What `twinsense train` shows while a run goes on, and when it ends."""
+
+import contextlib
+import time
+
+import numpy as np
+
+from twinsense.cli.terminal import progress_bar, stop_signals
+from twinsense.training.history import WINDOW
+from twinsense.training.loops import Course
+from twinsense.training.run import Run
+from twinsense.training.tensorboard import Board
+
+
+def follow(run: Run, tensorboard: bool) -> int:
+    """Carry out an open run. Returns the signal that stopped it, or 0."""
+    course, path = run.course, run.folder.path
+    if course.steps:
+        print(f"Resuming at step {course.steps:,}, after {len(course.returns):,} episodes")
+    start, first_step = time.monotonic(), course.steps
+    with stop_signals() as signals:
+        _show_progress(run, tensorboard, signals)
+    seconds = time.monotonic() - start
+    print(
+        f"{run.trial.agent} on {run.trial.task_label}: {course.steps:,} steps and "
+        f"{len(course.returns):,} episodes, in {seconds:.2f} s "
+        f"({(course.steps - first_step) / seconds:,.0f} steps/s)"
+    )
+    if course.returns:
+        print(f"Last {min(len(course.returns), WINDOW)} episodes: {_latest(course)}")
+    if course.stop_at is not None:
+        print(f"{'Reached' if course.solved else 'Did not reach'} {course.stop_at:g}")
+    if signals:
+        print(f"Stopped, and saved in {path}; add --resume to go on")
+        return signals[0]
+    from twinsense.experiments.curves import draw  # Matplotlib is slow to import
+
+    windows = {run.trial: np.array(run.windows.rows)}
+    pictures = draw(path, {run.trial: course.history()}, {}, windows)
+    print(", ".join([f"Saved in {path}: agent.safetensors, episodes.csv", *(p.name for p in pictures)]))
+    return 0
+
+
+def _show_progress(run: Run, tensorboard: bool, signals: list[int]) -> None:
+    course, windows, by_steps = run.course, run.windows, run.limits.episodes is None
+    with contextlib.ExitStack() as stack:
+        board = Board(run.folder.path / "tensorboard", course) if tensorboard else None
+        if board:
+            stack.callback(board.close)
+        show = stack.enter_context(progress_bar("steps" if by_steps else "episodes"))
+        reported = len(windows.rows)
+        for _ in stack.enter_context(contextlib.closing(run.slices())):
+            if board:
+                board.update()
+            for end, reward in windows.rows[reported:]:
+                print(f"steps {end - windows.length + 1:,} to {end:,}: mean reward {reward:.6g}", flush=True)
+            reported = len(windows.rows)
+            done = course.steps if by_steps else len(course.returns)
+            show(done, run.limits.episodes or run.limits.steps, _latest(course))
+            if signals:
+                return
+
+
+def _latest(course: Course) -> str:
+    returns, lengths = course.returns[-WINDOW:], course.lengths[-WINDOW:]
+    if not returns:
+        return ""
+    return f"mean return {sum(returns) / len(returns):.6g}, mean length {sum(lengths) / len(lengths):.6g}"

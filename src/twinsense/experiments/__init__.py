@@ -1,0 +1,1 @@
+"""Many runs: grids, statistics, figures, and the two papers' protocols."""

@@ -1,0 +1,81 @@
+"""Learning curves against steps: one panel for each task, and one line for each agent."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from twinsense.errors import TwinsenseError
+from twinsense.experiments.figures import band, panels
+from twinsense.experiments.statistics import bootstrap, interquartile_mean
+from twinsense.jit import Floats
+from twinsense.training import tables
+from twinsense.training.history import WINDOW, History
+from twinsense.training.trial import Trial
+
+POINTS = 150
+
+Series = Mapping[Trial, Floats]  # rows of steps and a value
+
+
+def redraw(folder: Path) -> list[Path]:
+    """Draw from a folder's CSV files."""
+    if not (folder / tables.EPISODES).exists():
+        raise TwinsenseError(f"{folder} has no {tables.EPISODES}; give a folder of results")
+    evaluations, windows = (
+        tables.read(folder, table) if (folder / table).exists() else {}
+        for table in (tables.EVALUATIONS, tables.WINDOWS)
+    )
+    return draw(folder, tables.read_episodes(folder), evaluations, windows)
+
+
+def draw(
+    folder: Path, histories: Mapping[Trial, History], evaluations: Series, windows: Series
+) -> list[Path]:
+    """Draw whichever of these has any data. Returns the pictures' paths."""
+    returns = {trial: smoothed(history) for trial, history in histories.items()}
+    drawn = []
+    for name, series, meaning in [
+        ("curves.png", returns, f"return, mean of the last {WINDOW} episodes"),
+        ("evaluations.png", evaluations, "greedy return"),
+        ("windows.png", windows, "reward a step"),
+    ]:
+        tasks: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: defaultdict(list))
+        for trial, rows in series.items():
+            if len(rows):
+                tasks[trial.task_label][trial.agent_label].append(rows)
+        if not tasks:
+            (folder / name).unlink(missing_ok=True)
+            continue
+        with panels(folder / name, len(tasks)) as all_axes:
+            for axes, (task, agents) in zip(all_axes, tasks.items(), strict=True):
+                _draw_task(axes, agents)
+                axes.set(title=task, xlabel="steps", ylabel=meaning)
+        drawn.append(folder / name)
+    return drawn
+
+
+def smoothed(history: History) -> Floats:
+    """At each episode's end, the steps so far and the mean of up to 20 latest returns."""
+    sums = np.concatenate([[0.0], np.cumsum(history.returns)])
+    ends = np.arange(1, len(sums))
+    starts = np.maximum(ends - WINDOW, 0)
+    means = (sums[ends] - sums[starts]) / (ends - starts)
+    return np.column_stack([np.cumsum(history.lengths), means])
+
+
+def _draw_task(axes: Axes, agents: Mapping[str, list[Floats]]) -> None:
+    """Interquartile means with 95% bands. A seed that ended early keeps its last value."""
+    for agent, seeds in agents.items():
+        first, last = min(rows[0, 0] for rows in seeds), max(rows[-1, 0] for rows in seeds)
+        steps = np.linspace(first, last, POINTS)
+        values = np.column_stack([np.interp(steps, *rows.T) for rows in seeds])
+        estimates = np.array([bootstrap(interquartile_mean, row) for row in values])
+        label = f"{agent} ({len(seeds)} seeds)" if len(seeds) > 1 else agent
+        band(axes, steps, *estimates.T, label=label, marker="o" if first == last else "")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.25)
+    axes.legend()

@@ -1,0 +1,32 @@
+"""The state of an environment's random generators, which is all that it has between episodes."""
+
+from typing import Any
+
+from twinsense.agents.settings import plain
+from twinsense.envs.base import CompiledEnv
+from twinsense.envs.noise import AddNoise
+from twinsense.random import Random
+from twinsense.training.drivers import Env, layers
+
+
+def snapshot(env: Env) -> dict[str, Any]:
+    """The generators as JSON values."""
+    return {
+        "numpy": plain(env.np_random.bit_generator.state),
+        "compiled": [random.counter.item() for random in _compiled(env)],
+    }
+
+
+def restore(env: Env, state: dict[str, Any]) -> None:
+    """Put the generators back as `snapshot` found them."""
+    env.np_random.bit_generator.state = state["numpy"]
+    for random, counter in zip(_compiled(env), state["compiled"], strict=True):
+        random.counter[0] = counter
+
+
+def _compiled(env: Env) -> list[Random]:
+    return [
+        layer.noise.random if isinstance(layer, AddNoise) else layer.random
+        for layer in layers(env)
+        if isinstance(layer, AddNoise | CompiledEnv)
+    ]

@@ -1,0 +1,44 @@
+"""Training curves for TensorBoard, under the names that Stable-Baselines3 gives them."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from twinsense.errors import missing_extra
+from twinsense.training.loops import Course
+
+EPISODES_A_MEAN = 100
+POINTS_A_SLICE = 50
+
+
+class Board:
+    """Follows a course from where it stands."""
+
+    def __init__(self, folder: Path, course: Course) -> None:
+        try:
+            from tensorboardX import SummaryWriter
+        except ImportError:
+            raise missing_extra("--tensorboard", "tensorboard") from None
+        self._writer = SummaryWriter(str(folder), purge_step=course.steps + 1, flush_secs=5)
+        self._course, self._episodes = course, len(course.returns)
+        self._start = self._reported = time.monotonic()
+        self._first_step = course.steps
+
+    def update(self) -> None:
+        """Write what the last slice added."""
+        course, add, now = self._course, self._writer.add_scalar, time.monotonic()
+        new = range(len(course.returns), self._episodes, -1)
+        for end in reversed(new[:: 1 + len(new) // POINTS_A_SLICE]):
+            step = course.steps - course.driver.tally.episode_length - sum(course.lengths[end:])
+            latest = slice(max(end - EPISODES_A_MEAN, 0), end)
+            add("rollout/ep_rew_mean", np.mean(course.returns[latest]), step)
+            add("rollout/ep_len_mean", np.mean(course.lengths[latest]), step)
+        self._episodes = len(course.returns)
+        if new or now > self._reported + 1 or course.over:
+            add("time/fps", (course.steps - self._first_step) / (now - self._start), course.steps)
+            self._reported = now
+
+    def close(self) -> None:
+        """Flush everything."""
+        self._writer.close()
