@@ -36,3 +36,14 @@ def missing_extra(feature: str, extra: str) -> TwinsenseError:
     return TwinsenseError(
         f"{feature} needs the extra {extra!r}: run pip install '.[{extra}]' in twinsense's folder"
     )
+
+
+def in_units(size: float) -> str:
+    """A number of bytes for people.
+
+    >>> in_units(2 * 2**30)
+    '2 GiB'
+    """
+    units = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"]
+    power = min(max(int(size).bit_length() - 1, 0) // 10, len(units) - 1)
+    return f"{size / 1024**power:.4g} {units[power]}"

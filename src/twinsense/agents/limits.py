@@ -1,7 +1,7 @@
 """Refusing a model that is too large, before any of it is allocated."""
 
 from twinsense.agents.settings import Settings
-from twinsense.errors import TwinsenseError
+from twinsense.errors import TwinsenseError, in_units
 from twinsense.spaces.actions import Actions
 from twinsense.spaces.sensors import Sensors
 
@@ -23,14 +23,3 @@ def check_size(name: str, settings: Settings, sensors: Sensors, actions: Actions
             f"{problem}, over max_bytes ({in_units(settings.max_bytes)}); "
             f"use {instead}, or raise max_bytes"
         )
-
-
-def in_units(size: float) -> str:
-    """A number of bytes for people.
-
-    >>> in_units(2 * 2**30)
-    '2 GiB'
-    """
-    units = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"]
-    power = min(max(int(size).bit_length() - 1, 0) // 10, len(units) - 1)
-    return f"{size / 1024**power:.4g} {units[power]}"

@@ -50,6 +50,9 @@ class Knobs(State):
     smooth: float
     floor: float
     hq: float
+    fv: float
+    fa: float
+    fe: float
     h0: float
     h1: float
     hp: float
@@ -113,6 +116,11 @@ class DefaultLearner(Learner):
         self.model.boost = (max(self.model.tables.used - 2, 1e-3) / 4) ** k.hq
         self.discount = self.horizon.discount(self.gamma, k.h0, k.h1, k.hp)
         replays = int(max(self.replays / math.sqrt(1 + self.steps / 16000), self.replays / 3) + random.fraction())
+        if self.steps % int(k.fe) == 0 and self.horizon.ending == 0 and self.horizon.changing == 0:
+            for row in range(len(self.model.weights)):
+                self.model.weights[row, 0] *= k.fv
+                for output in range(1, len(self.outputs)):
+                    self.model.weights[row, output] *= k.fa
         size = 0.0
         for _ in range(replays):
             size += abs(self.replay(random)) / replays
@@ -163,7 +171,8 @@ class DefaultLearner(Learner):
                 mean += scores[option] * self.mask[option]
                 allowed += self.mask[option]
             for option in heads.span(head):
-                pull = k.decay * (scores[option] - mean / allowed) * self.mask[option]
+                lead = (scores[option] - mean / allowed) * self.mask[option]
+                pull = k.decay * lead
                 gradient[option] = self.advantage_step * (push * gradient[option] - pull)
         self.model.adjust_last(self.change)
 

@@ -146,7 +146,7 @@ class Selector(State):
 
         self.probe.add_mean(model, memory, places, -1, self.offset)
         for output in range(len(self.offset)):
-            model.weights[0, output] += self.offset[output]
+            model.weights[0, output] += self.offset[output] / tables.bias
 
     @kernel
     def admit(self, model: Pairs, sensor: int, steps: int, random: Random) -> None:

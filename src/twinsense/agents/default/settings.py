@@ -52,6 +52,10 @@ class Default(Settings):
     ah: float = .1
     homeo: float = 3.
     activity: float = .2
+    bias: float = 1.
+    fv: float = 1.
+    fa: float = 1.
+    fe: float = 1000.
     v0: float = 2.
     v1: float = 3.
     v2: float = 1.1
@@ -81,6 +85,8 @@ class Default(Settings):
         self = dataclasses.replace(self, hidden=self.hidden * (2 if n > 8 else 1), kappa=self.kappa / n**self.nh, advantage_lambda=self.advantage_lambda / n**self.lh, advantage_rho=self.advantage_rho / n**self.rh, decay=self.decay / n**self.dh, uncentre=self.uncentre / n**self.dh, a4=self.a4 * n**self.hh, hidden_step=self.hidden_step * n**self.hs, advantage_step=self.advantage_step * n**self.ah)
         model = self.plan().empty(sensors, 1 + actions.options)
         model.homeo, model.activity = self.homeo, self.activity
+        model.tables.bias = self.bias
+        model.hidden_weights[0] /= self.bias
         return DefaultLearner(
             heads=Heads.of(actions.sizes),
             model=model,

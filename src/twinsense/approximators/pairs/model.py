@@ -108,7 +108,7 @@ class Pairs(Approximator):
             return
         for output in range(len(change)):  # scaled, so that products fit single precision
             self.sums[output] = change[output] * self.feedback[output] / size
-        pace, wanted = np.float32(self.hidden_step * self.homeo), np.float32(self.activity)
+        pace, wanted = np.float32(self.hidden_step * self.homeo / self.tables.bias), np.float32(self.activity)
         for unit in range(len(signal)):
             self.hidden_weights[0, unit] += pace * (wanted - np.float32(signal[unit] > 0))
         signal[:] = 0

@@ -45,6 +45,7 @@ class Tables(State):
     high: Floats  # (sensors,)
     in_use: Ints  # (sensors,), of which the first `used` count
     used: int = 0
+    bias: float = 1.0
     partners: Ints  # (pair slots, 2), NOBODY in a free slot
     categories: Unsaved[Ints]  # (sensors,)
     knots: Unsaved[Ints]  # (levels, sensors)
@@ -100,7 +101,7 @@ class Tables(State):
                 place = readings[sensor] if self.categories[sensor] else position * INTERVALS[level]
                 self.knot[level, sensor] = int(place)
                 self.beyond[level, sensor] = place - int(place)
-        rows[0], strengths[0] = 0, one
+        rows[0], strengths[0] = 0, self.bias
         count = np.uint64(1)
         for level in (COARSE, FINE):
             for sensor in self.in_use[: self.used]:
@@ -109,7 +110,7 @@ class Tables(State):
                 count = append(rows, strengths, count, row, one - beyond)
                 count = append(rows, strengths, count, row + 1, beyond)
             features.ends[1 + level] = count
-            features.terms[level] = self.used + (level == COARSE)
+            features.terms[level] = self.used + (level == COARSE) * self.bias**2
         for level in (COARSE, FINE):
             knots, knot, beyond, linked = self.knots[level], self.knot[level], self.beyond[level], 0
             for slot in range(len(self.partners)):

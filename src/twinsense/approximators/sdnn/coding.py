@@ -37,6 +37,22 @@ def interpolate(anchors: Bools, steps: int, ring: bool, source: np.random.Genera
     return np.concatenate(stretches if ring else [*stretches, anchors[-1:]])
 
 
+def wander(start: Bools, levels: int, flips: float, source: np.random.Generator) -> Bools:
+    """`levels` patterns, each from the last by flipping about `flips` random +1s and as many -1s.
+
+    Patterns d levels apart correlate by exp(-4 flips d / elements).
+    """
+    plus, minus, patterns = np.flatnonzero(start), np.flatnonzero(~start), [start]
+    for count in np.diff(np.rint(flips * np.arange(levels)).astype(int)):
+        falling, rising = (
+            source.choice(len(side), min(count, len(minus)), replace=False) for side in (plus, minus)
+        )
+        plus[falling], minus[rising] = minus[rising], plus[falling]
+        patterns.append(np.zeros_like(start))
+        patterns[-1][plus] = True
+    return np.array(patterns)
+
+
 def words_for(elements: int) -> int:
     """How many 64-bit words hold one pattern."""
     return -(-elements // WORD)

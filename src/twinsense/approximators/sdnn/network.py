@@ -30,29 +30,37 @@ class Sdnn(Approximator):
 
     @kernel
     def evaluate(self, readings: Floats, outputs: Floats) -> None:
-        slot = self.activate(readings)
-        for output in range(len(outputs)):
-            potentials = self.potentials[slot, output * self.units : (output + 1) * self.units]
-            units_on = 0
-            for unit in range(len(potentials)):
-                units_on += potentials[unit] > 0
-            outputs[output] = self.lowest + units_on * self.resolution
+        self.read_out(self.potentials[self.activate(readings)], outputs)
 
     @kernel
     def adjust(self, readings: Floats, change: Floats) -> None:
         """Error correction: w +-= x, for as many units as the count is off by."""
-        slot, count = self.activate(readings), 0
+        slot = self.activate(readings)
+        if count := self.plan_corrections(self.potentials[slot], change):
+            units, directions = self.chosen[:count], self.directions[:count]
+            self.synapses.correct(self.layer, self.activities[slot], units, directions)
+
+    @kernel
+    def read_out(self, potentials: Ints, outputs: Floats) -> None:
+        for output in range(len(outputs)):
+            own, units_on = potentials[output * self.units : (output + 1) * self.units], 0
+            for unit in range(len(own)):
+                units_on += own[unit] > 0
+            outputs[output] = self.lowest + units_on * self.resolution
+
+    @kernel
+    def plan_corrections(self, potentials: Ints, change: Floats) -> int:
+        """Fill `chosen` and `directions`. Returns how many units they list."""
+        count = 0
         for output in range(len(change)):
             wanted = int(min(abs(change[output]) / self.resolution + 0.5, self.units))
             if wanted:
                 direction = 1 if change[output] > 0 else -1
                 chosen = self.chosen[count : count + wanted]
-                found = self.choose(self.potentials[slot], output, direction, chosen)
+                found = self.choose(potentials, output, direction, chosen)
                 self.directions[count : count + found] = direction
                 count += found
-        if count:
-            units, directions = self.chosen[:count], self.directions[:count]
-            self.synapses.correct(self.layer, self.activities[slot], units, directions)
+        return count
 
     @kernel
     def choose(self, potentials: Ints, output: int, direction: int, chosen: Ints) -> int:
@@ -149,3 +157,23 @@ class SdnnPlan(Plan):
     def _code(self, categories: int, ring: bool, source: np.random.Generator) -> Bools:
         patterns = coding.random_patterns(categories or self.anchors, self.elements, source)
         return patterns if categories else coding.interpolate(patterns, self._steps, ring, source)
+
+
+@dataclass(frozen=True)
+class WanderingSdnnPlan(SdnnPlan):
+    """The same laboratory's coding for regression: a random walk instead of anchors.
+
+    Two readings `reach` apart, as a share of their range, get patterns that correlate by 1 / e.
+    """
+
+    levels: int = 513
+    reach: float = 0.1
+
+    @property
+    def _most_levels(self) -> int:
+        return self.levels
+
+    def _code(self, categories: int, ring: bool, source: np.random.Generator) -> Bools:
+        (start,) = coding.random_patterns(1, self.elements, source)
+        flips = self.elements / (4 * self.reach * self.levels)
+        return coding.wander(start, self.levels, flips, source)

@@ -9,7 +9,7 @@ A plain product reads every weight, and is bound by memory. Instead:
 - Units whose weights have outgrown a byte take the plain product.
 """
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,6 +129,13 @@ class Synapses(State):
             directions=np.zeros(JOURNAL_CORRECTIONS + outputs, np.int64),
             unpacked=np.zeros(middle, np.int16),
         )
+
+    def replace(self, weights: NDArray[Any]) -> None:
+        """Take new weights, scaled down where a unit's outgrow a byte. Only signs of sums count."""
+        largest = np.maximum(weights.max(axis=1), -weights.min(axis=1))
+        scale = (BYTE / np.maximum(largest, BYTE)).astype(np.float32)
+        self.weights[:] = np.rint(weights * scale[:, None])
+        self.journal_length = JOURNAL_INPUTS
 
     @kernel
     def make_room(self) -> bool:

@@ -1,0 +1,1 @@
+"""The two papers' experiments, each ending in a verdict on every claim."""
