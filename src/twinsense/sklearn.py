@@ -112,9 +112,9 @@ class SDNNRegressor(RegressorMixin, BaseEstimator):
 
     def _start_over(self, samples: Floats, low: Floats, high: Floats) -> None:
         features = samples.shape[1] - 1
-        self.regression_: Any = Regression.of(self._plan(features), features, self._source)
-        self.low_, self.high_ = low, high
-        fitting.fit(self.regression_.model, *self._split(samples), self.epochs, self._source)
+        regression: Any = Regression.of(self._plan(features), features, self._source)
+        self.regression_, self.low_, self.high_ = regression, low, high
+        fitting.fit(regression.model, *self._split(samples), self.epochs, self._source)
 
     def _keep_some(self, samples: Floats) -> None:
         lots = np.concatenate([self._lots, self._source.random(len(samples))])
@@ -132,7 +132,9 @@ class SDNNRegressor(RegressorMixin, BaseEstimator):
             value_range=(0.0, 1.0),
             reach=check_scalar(reach, "reach", Real, min_val=0.001),
         )
-        needed = plan.nbytes(unit_cube(features), 1) + fitting.nbytes(2 * pairs * plan.elements, plan.units)
+        needed = plan.nbytes(unit_cube(features), 1) + fitting.nbytes(
+            2 * pairs * plan.elements, plan.units
+        )
         if needed > self.max_bytes:
             raise TwinsenseError(
                 f"an SDNN on {features:,} features would need {in_units(needed)}, over max_bytes "

@@ -43,7 +43,8 @@ class Agent:
         self.settings = settings
         self.observation_space = observation_space
         self.action_space = action_space
-        self.seed = int(generator(None, "").integers(2**53)) if seed is None else check_seed(seed)
+        given = check_seed(seed)
+        self.seed = int(generator(None, "").integers(2**53)) if given is None else given
         self.sensors = Sensors(observation_space)
         self.actions = Actions(action_space)
         check_size(name, settings, self.sensors, self.actions)

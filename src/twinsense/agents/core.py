@@ -54,7 +54,10 @@ class Core(State):
     def is_sound(self) -> bool:
         choices, sizes = self.step.choices, np.diff(self.learner.heads.first)
         in_range = np.all((choices >= 0) & (choices < sizes))
-        return bool(in_range and self.steps >= 0) and first_bad(self.step.readings, self.categories) < 0
+        return (
+            bool(in_range and self.steps >= 0)
+            and first_bad(self.step.readings, self.categories) < 0
+        )
 
     @kernel
     def act(self, readings: Floats, mask: Bools, choices: Ints) -> None:

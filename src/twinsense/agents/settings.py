@@ -48,7 +48,9 @@ def parse(record: type[Record], values: Mapping[str, Any], kind: str = "setting"
         return msgspec.convert(plain(dict(values)), record)
     except msgspec.ValidationError as error:
         reason, _, place = str(error).partition(" - at `$.")
-        raise TwinsenseError(f"bad {kind} {place.rstrip('`')}: {reason}".replace(" :", ":")) from None
+        raise TwinsenseError(
+            f"bad {kind} {place.rstrip('`')}: {reason}".replace(" :", ":")
+        ) from None
 
 
 def plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The `twinsense` command. Each subcommand imports the library when it runs, so help is quick."""
 
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -15,7 +16,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
-COMMANDS = (
+COMMANDS: tuple[Callable[..., None], ...] = (
     runs.train,
     runs.evaluate,
     runs.inspect,

@@ -37,7 +37,9 @@ def follow(run: Run, tensorboard: bool) -> int:
 
     windows = {run.trial: np.array(run.windows.rows)}
     pictures = draw(path, {run.trial: course.history()}, {}, windows)
-    print(", ".join([f"Saved in {path}: agent.safetensors, episodes.csv", *(p.name for p in pictures)]))
+    print(
+        f"Saved in {path}: agent.safetensors", "episodes.csv", *(p.name for p in pictures), sep=", "
+    )
     return 0
 
 
@@ -53,7 +55,10 @@ def _show_progress(run: Run, tensorboard: bool, signals: list[int]) -> None:
             if board:
                 board.update()
             for end, reward in windows.rows[reported:]:
-                print(f"steps {end - windows.length + 1:,} to {end:,}: mean reward {reward:.6g}", flush=True)
+                print(
+                    f"steps {end - windows.length + 1:,} to {end:,}: mean reward {reward:.6g}",
+                    flush=True,
+                )
             reported = len(windows.rows)
             done = course.steps if by_steps else len(course.returns)
             show(done, run.limits.episodes or run.limits.steps, _latest(course))
@@ -65,4 +70,4 @@ def _latest(course: Course) -> str:
     returns, lengths = course.returns[-WINDOW:], course.lengths[-WINDOW:]
     if not returns:
         return ""
-    return f"mean return {sum(returns) / len(returns):.6g}, mean length {sum(lengths) / len(lengths):.6g}"
+    return f"mean return {np.mean(returns):.6g}, mean length {np.mean(lengths):.6g}"

@@ -13,7 +13,6 @@ from twinsense.spaces.actions import Actions
 from twinsense.spaces.leaves import Space
 
 
-
 class Dynamics(State):
     """An environment's rules. Its kernels keep `readings` up to date."""
 

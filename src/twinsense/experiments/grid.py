@@ -73,7 +73,7 @@ class Grid:
         for task, noise in itertools.product(self.envs, self.noise):
             place = Trial(task=task, noise=noise, correlation=self.correlation)
             with place.make_env() as env:
-                choices = self.threshold, self.stop_at, env.spec and env.spec.reward_threshold
+                choices = self.threshold, self.stop_at, getattr(env.spec, "reward_threshold", None)
             thresholds[task] = next((choice for choice in choices if choice is not None), None)
             for agent, settings in variants:
                 for seed in range(self.first_seed, self.first_seed + self.seeds):

@@ -47,7 +47,7 @@ def interquartile_mean(samples: Floats) -> Any:
 
 
 def bootstrap(statistic: Callable[..., Any], *groups: ArrayLike) -> Estimate:
-    """A percentile interval. Each group has its seeds along the last axis, and is resampled apart."""
+    """A percentile interval. Each group is resampled apart, along its last axis: the seeds."""
     source, arrays = np.random.default_rng(0), [np.asarray(group, float) for group in groups]
     resampled = [
         array[..., source.integers(array.shape[-1], size=(RESAMPLES, array.shape[-1]))]

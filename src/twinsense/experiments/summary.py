@@ -36,8 +36,8 @@ def markdown(
         parts[-1] += f" Greedy is the last evaluation, of {EVALUATION_EPISODES} episodes."
     if failures:
         failed = (
-            f"- {code(trial.agent_label)} on {code(trial.task_label)}, seed {trial.seed}: {code(why)}"
-            for trial, why in failures.items()
+            f"- {code(run.agent_label)} on {code(run.task_label)}, seed {run.seed}: {code(why)}"
+            for run, why in failures.items()
         )
         parts += [f"## Failed runs: {len(failures)}", "\n".join(failed)]
     return "\n\n".join([*parts, "## Settings", _settings(jobs), versions()]) + "\n"

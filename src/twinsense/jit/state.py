@@ -63,7 +63,7 @@ class State:
             layout[name] = (kind, len(slots))
             slots += content
         block = np.array(slots, np.int64)
-        scalars = {
+        scalars: dict[str, NDArray[Any]] = {
             name: block[layout[name][1] :].view(SCALARS[hint])[:1]
             for name, hint in self._hints.items()
             if hint in SCALARS

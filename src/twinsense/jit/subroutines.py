@@ -47,7 +47,9 @@ class Subroutine:
             self._translations[arguments] = compiler.compile_extra(
                 typing, target, self._function, arguments, None, flags, {}, library
             )
-        return self._translations[arguments].signature.replace(pysig=inspect.signature(self._function))
+        return self._translations[arguments].signature.replace(
+            pysig=inspect.signature(self._function)
+        )
 
     def emit_call(self, context: Any, builder: Any, signature: Any, values: Any) -> Any:
         """Emit a call, once `signature` has been asked for."""

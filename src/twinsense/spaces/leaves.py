@@ -11,6 +11,7 @@ from twinsense.errors import DataError, TwinsenseError
 
 Space: TypeAlias = spaces.Space[Any]
 Leaf: TypeAlias = spaces.Box | spaces.Discrete[Any] | spaces.MultiDiscrete | spaces.MultiBinary
+Nest: TypeAlias = "spaces.Dict | spaces.Tuple[Any]"
 LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 UNBOUNDED = 1e30
@@ -80,11 +81,11 @@ def numbers(value: Any, field: str, shape: tuple[int, ...] | None = None) -> NDA
     return array
 
 
-def _children(space: spaces.Dict | spaces.Tuple) -> Iterator[tuple[Any, Space]]:
+def _children(space: Nest) -> Iterator[tuple[Any, Space]]:
     return iter(space.items()) if isinstance(space, spaces.Dict) else enumerate(space)
 
 
-def _check_nesting(space: spaces.Dict | spaces.Tuple, value: Any, field: str) -> None:
+def _check_nesting(space: Nest, value: Any, field: str) -> None:
     if isinstance(space, spaces.Dict):
         if not isinstance(value, Mapping) or value.keys() != space.keys():
             found = list(value) if isinstance(value, Mapping) else type(value).__name__

@@ -143,6 +143,8 @@ def first_bad(readings: Floats, categories: Ints) -> int:
         reading = readings[sensor]
         if not math.isfinite(reading):
             return sensor
-        if categories[sensor] and not (0 <= reading < categories[sensor] and reading == int(reading)):
+        if categories[sensor] and not (
+            0 <= reading < categories[sensor] and reading == int(reading)
+        ):
             return sensor
     return -1

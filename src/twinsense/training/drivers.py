@@ -13,8 +13,8 @@ from twinsense.envs.base import CompiledEnv, Dynamics
 from twinsense.envs.noise import AddNoise, Noise
 from twinsense.errors import DataError, TwinsenseError
 from twinsense.jit import Bools, Floats, Ints, State, bind, copy, kernel
-from twinsense.jit.calls import Remote, call
 from twinsense.jit.cache import is_ours
+from twinsense.jit.calls import Remote, call
 from twinsense.random import Random, check_seed
 from twinsense.spaces import rewards
 from twinsense.spaces.description import describe
@@ -62,7 +62,9 @@ class Driver(ABC):
     def __init__(self, agent: Agent, env: Env, seed: int | None, learning: bool, cut_at: int):
         self.agent, self.env, self.seed = agent, env, seed
         self.learning, self.cut_at = learning, cut_at
-        self.tally = Tally(returns=np.zeros(MOST_EPISODES), lengths=np.zeros(MOST_EPISODES, np.int64))
+        self.tally = Tally(
+            returns=np.zeros(MOST_EPISODES), lengths=np.zeros(MOST_EPISODES, np.int64)
+        )
 
     @abstractmethod
     def advance(self, steps: int, episodes: int) -> None:
@@ -182,7 +184,12 @@ class CompiledDriver(Driver):
     def serves(env: Env) -> bool:
         """Any other wrapper, or a subclass of anything, needs the Python driver."""
         *wrappers, inner = map(type, layers(env))
-        understood = {gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker, AddNoise}
+        understood = {
+            gym.wrappers.TimeLimit,
+            gym.wrappers.OrderEnforcing,
+            gym.wrappers.PassiveEnvChecker,
+            AddNoise,
+        }
         return (
             issubclass(inner, CompiledEnv)
             and is_ours(inner)

@@ -48,7 +48,9 @@ def checkpoint_in(run: Path) -> Path:
 def holds_a_run(path: Path) -> bool:
     """Whether an agent or any results are there. A bare header is neither."""
     header = len(tables.header(tables.EPISODES))
-    return any(file.exists() and file.stat().st_size > header for file in map(path.joinpath, CONTENTS))
+    return any(
+        file.exists() and file.stat().st_size > header for file in map(path.joinpath, CONTENTS)
+    )
 
 
 def usual_path(trial: Trial, resume: bool) -> Path:
@@ -69,7 +71,9 @@ def claim(path: Path) -> FileLock:
     try:
         lock.acquire()
     except Timeout:
-        raise TwinsenseError(f"another process is writing to {path}; choose another --out") from None
+        raise TwinsenseError(
+            f"another process is writing to {path}; choose another --out"
+        ) from None
     for draft in path.glob(".*.part"):
         draft.unlink()
     return lock
@@ -108,7 +112,9 @@ class RunFolder:
     def reopen(self, name: str, trial: Trial) -> tuple[Agent, Bookmark]:
         """One of its checkpoints, which must be of this trial."""
         if not (bookmark := read_bookmark(self.path / name)):
-            raise TwinsenseError(f"`twinsense train` did not write {self.path}; choose another --out")
+            raise TwinsenseError(
+                f"`twinsense train` did not write {self.path}; choose another --out"
+            )
         for key, value in plain(bookmark.trial).items():
             if value != (wanted := plain(trial)[key]):
                 raise TwinsenseError(

@@ -139,7 +139,9 @@ def train(
                 course.advance()
             elif course.advance(episodes=1):
                 number = len(course.returns) - 1
-                answer = callback(Episode(number, course.returns[-1], course.lengths[-1], course.steps))
+                answer = callback(
+                    Episode(number, course.returns[-1], course.lengths[-1], course.steps)
+                )
                 if answer is not None and not answer:
                     break
     finally:

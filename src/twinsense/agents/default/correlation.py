@@ -28,7 +28,7 @@ def interleave(series: Floats, target: Singles) -> None:
 
 @kernel
 def z_squared(first: Singles, second: Singles) -> float:
-    """About chi-squared with one degree of freedom if they are unrelated. `first` sets the length."""
+    """About chi-squared, with one degree of freedom, if unrelated. `first` sets the length."""
     sums = squares = spread(0)
     for lane in range(0, BLOCKS, 2 * LANES):
         left = right = spread(0)

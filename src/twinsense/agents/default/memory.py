@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinsense.agents.learner import Step
+from twinsense.agents.policy import Heads
 from twinsense.jit import Bools, Floats, Ints, Singles, State, copy, kernel, same
 from twinsense.spaces.actions import Actions
 from twinsense.spaces.sensors import Sensors
@@ -45,14 +46,14 @@ class Memory(State):
             surprises=np.zeros(capacity),
         )
 
-    def fits(self, categories: Ints, sizes: Ints) -> bool:
+    def fits(self, categories: Ints, heads: Heads) -> bool:
         """Whether every stored index lies within these spaces."""
         counted = self.readings[:, categories > 0]
         return bool(
             self.written >= 0
             and np.isfinite(self.readings).all()
             and np.all((counted >= 0) & (counted < categories[categories > 0]) & (counted % 1 == 0))
-            and np.all((self.choices >= 0) & (self.choices < sizes))
+            and np.all((self.choices >= 0) & (self.choices < np.diff(heads.first)))
         )
 
     @kernel

@@ -23,6 +23,13 @@ def follow(model: Pairs, readings: Floats) -> None:
 
 
 @kernel
+def wake(model: Pairs, sensor: int, reading: float) -> None:
+    """Give a sensor that was constant the range from there to its first other reading."""
+    old, reading = model.tables.low[sensor], min(max(reading, -LARGEST), LARGEST)
+    move_range(model, sensor, min(old, reading), max(old, reading))
+
+
+@kernel
 def refit(model: Pairs, memory: Memory, places: Ints, sensor: int, extremes: Floats) -> None:
     """Cover all but the most extreme hundredth of recent readings on each side."""
     tables, kept = model.tables, 2 + len(places) // 100
@@ -57,5 +64,8 @@ def _insert(ascending: Floats, value: float) -> None:
 def _cover(model: Pairs, sensor: int, lowest: float, highest: float) -> None:
     low, high = model.tables.low[sensor], model.tables.high[sensor]
     margin = MARGIN * (max(high, highest) - min(low, lowest))
-    low, high = lowest - margin if lowest < low else low, highest + margin if highest > high else high
+    low, high = (
+        lowest - margin if lowest < low else low,
+        highest + margin if highest > high else high,
+    )
     move_range(model, sensor, max(low, -LARGEST), min(high, LARGEST))

@@ -66,7 +66,9 @@ class Screen(State):
                     series[time] *= self.ordered[head]
                     series[time] += taken - memory.probabilities[places[time], option]
                 interleave(series, self.exploration[option])
-                _multiply(self.exploration[option], self.surprise, self.regret[option, : self.length])
+                _multiply(
+                    self.exploration[option], self.surprise, self.regret[option, : self.length]
+                )
 
     @kernel
     def trace(self, tables: Tables, memory: Memory, places: Ints, sensor: int, salt: float) -> None:
@@ -98,11 +100,13 @@ class Screen(State):
     def holds_still(self, memory: Memory, places: Ints) -> bool:
         """Whether the traced sensor mostly keeps its reading, as a flag or a set point does."""
         steps = held = held_by_chance = 0
+        half = len(places) // 2
         for time in range(len(places)):
             if not memory.terminated[places[time]]:
                 steps += 1
                 held += self.next[time] == self.now[time]
-                held_by_chance += self.now[time] == self.now[time - len(places) // 2 + len(places) * (2 * time < len(places))]
+                distant = time + half if time < half else time - half
+                held_by_chance += self.now[time] == self.now[distant]
         return steps > 64 and (held > 0.8 * steps or held - held_by_chance > 0.2 * steps)
 
     @kernel

@@ -5,30 +5,14 @@ import math
 import numpy as np
 
 from twinsense.approximators.base import Approximator
-from twinsense.approximators.pairs.tables import (
-    COARSE,
-    FINE,
-    INTERVALS,
-    Features,
-    Tables,
-    append,
-    table_sizes,
-)
+from twinsense.approximators.pairs.tables import BIAS, Features, Tables, append
 from twinsense.jit import Floats, Singles, Unsaved, kernel
-from twinsense.jit.simd import (
-    LANES,
-    aligned_zeros,
-    load,
-    multiply_add,
-    padded,
-    spread,
-    store,
-    total,
-)
-from twinsense.spaces.sensors import Sensors
+from twinsense.jit.simd import LANES, load, multiply_add, spread, store, total
 
 GROUPS, HIDDEN = 5, 4  # the tables' four groups of features, then the hidden units
 SIGNAL_MEMORY = 1000  # adjustments
+ACTIVITY = 0.11  # the share of inputs that each hidden unit is nudged to answer
+NUDGE = 6.0  # hidden steps
 
 
 class Pairs(Approximator):
@@ -43,9 +27,6 @@ class Pairs(Approximator):
     hidden_step: float
     signal_power: float = 0.0  # the running mean square of what is propagated back
     adjustments: int = 0
-    boost: float = 1.0
-    homeo: float = 1.0
-    activity: float = 0.2
     shares: Unsaved[Singles]  # (groups, padded outputs): who takes how much of a change
     feedback: Unsaved[Floats]  # (outputs,), each one's say in the hidden layer
     features: Unsaved[Features]
@@ -59,10 +40,14 @@ class Pairs(Approximator):
         features = self.features
         self.tables.encode(readings, features)
         _weigh(self.hidden_weights, features, features.ends[1], self.hidden)
+        rows, strengths = features.rows, features.strengths
         first_unit, count = len(self.weights) - len(self.hidden), np.uint64(features.ends[HIDDEN])
         for unit in range(len(self.hidden)):
-            count = append(features.rows, features.strengths, count, first_unit + unit, self.hidden[unit])
-        features.ends[GROUPS], features.terms[HIDDEN] = count, len(self.hidden) / self.boost
+            count = append(rows, strengths, count, first_unit + unit, self.hidden[unit])
+        # Pairs say all there is to say of two sensors. Hidden units count for more beyond that.
+        need = max(features.terms[1] - 2, 1e-3) / 4
+        features.ends[GROUPS] = count
+        features.terms[HIDDEN] = len(self.hidden) / (need * math.sqrt(need))
         _weigh(self.weights, features, features.ends[GROUPS], self.sums)
         for output in range(len(outputs)):
             outputs[output] = self.sums[output]
@@ -108,9 +93,9 @@ class Pairs(Approximator):
             return
         for output in range(len(change)):  # scaled, so that products fit single precision
             self.sums[output] = change[output] * self.feedback[output] / size
-        pace, wanted = np.float32(self.hidden_step * self.homeo / self.tables.bias), np.float32(self.activity)
-        for unit in range(len(signal)):
-            self.hidden_weights[0, unit] += pace * (wanted - np.float32(signal[unit] > 0))
+        nudge = np.float32(self.hidden_step * NUDGE / BIAS)
+        for unit in range(len(signal)):  # or units fall silent for good
+            self.hidden_weights[0, unit] += nudge * np.float32(ACTIVITY - (signal[unit] > 0))
         signal[:] = 0
         power = 0.0
         for row in features.rows[features.ends[HIDDEN] : features.ends[GROUPS]]:
@@ -127,6 +112,19 @@ class Pairs(Approximator):
             for lane in range(0, len(signal), LANES):
                 step = load(signal, lane) * min(rate, 1e38)
                 _add_to_rows(self.hidden_weights, features, 0, features.ends[1], lane, step)
+
+    @kernel
+    def shift(self, change: Floats) -> None:
+        """Add to the outputs at every input."""
+        for output in range(len(change)):
+            self.weights[0, output] += change[output] / BIAS
+
+    @kernel
+    def fade(self, first: float, others: float) -> None:
+        """Scale the first output, and the others, at every input."""
+        for row in range(len(self.weights)):
+            for output in range(self.weights.shape[1]):
+                self.weights[row, output] *= others if output else first
 
     def is_sound(self) -> bool:
         return self.adjustments >= 0

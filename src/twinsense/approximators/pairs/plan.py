@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from twinsense.approximators.base import Plan
 from twinsense.approximators.pairs import rewiring
 from twinsense.approximators.pairs.model import GROUPS, Pairs
 from twinsense.approximators.pairs.tables import (
+    BIAS,
     COARSE,
     FINE,
     INTERVALS,
@@ -20,20 +22,30 @@ from twinsense.jit.simd import aligned_zeros, padded
 from twinsense.random import Random
 from twinsense.spaces.sensors import Sensors
 
-Shares = tuple[float, float, float, float, float]
+
+class Shares(NamedTuple):
+    """How a change in an output is divided among the groups of features."""
+
+    coarse: float = 1.0
+    fine: float = 1.0
+    coarse_pairs: float = 1.0
+    fine_pairs: float = 1.0
+    hidden: float = 1.0
+
+
+EVEN = Shares()
 
 
 @dataclass(frozen=True)
 class PairsPlan(Plan):
-    """The first output can divide a change among the groups differently from the others."""
+    """The first output can learn differently from the others."""
 
     pair_slots: int = 28
     hidden: int = 32
-    hidden_step: float = 0.005
-    hidden_bias: float = -1.0
-    first_shares: Shares = (1.0, 1.0, 1.0, 1.0, 1.0)
-    other_shares: Shares = (1.0, 1.0, 1.0, 1.0, 1.0)
-    first_feedback: float = 1.0
+    hidden_step: float = 0.002
+    first_shares: Shares = EVEN
+    other_shares: Shares = EVEN
+    first_feedback: float = 1.0  # its say in the hidden layer; each of the others has 1
 
     def nbytes(self, sensors: Sensors, outputs: int) -> int:
         singles, pairs = table_sizes(sensors.categories, self._slots(sensors))
@@ -57,7 +69,7 @@ class PairsPlan(Plan):
         tables = Tables.of(sensors.categories, slots)
         rows = 1 + int(tables.knots.sum() + slots * tables.pair_size.sum()) + hidden
         hidden_weights = aligned_zeros(int(tables.single_row[FINE, 0]), hidden)
-        hidden_weights[0] = self.hidden_bias
+        hidden_weights[0] = -1 / BIAS
         shares = np.column_stack([self.first_shares] + [self.other_shares] * (width - 1))
         most_features = 2 + len(INTERVALS) * (2 * sensors.count + 4 * slots) + hidden
         return Pairs(

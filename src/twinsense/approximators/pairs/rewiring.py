@@ -23,7 +23,8 @@ def connect(model: Pairs, sensor: int, spread: float, random: Random) -> None:
             if tables.categories[sensor] > 2:
                 model.hidden_weights[start + knot, unit] = spread * random.normal_pair()[0]
             else:
-                model.hidden_weights[start + knot, unit] = slope * (2 * knot + 1 - knots) / max(knots / 2 - 0.5, 1)
+                from_middle = (2 * knot + 1 - knots) / max((knots - 1) / 2, 1)
+                model.hidden_weights[start + knot, unit] = slope * from_middle
 
 
 @kernel
@@ -55,10 +56,7 @@ def move_range(model: Pairs, sensor: int, low: float, high: float) -> None:
     tables = model.tables
     old_low, old_width = tables.low[sensor], tables.high[sensor] - tables.low[sensor]
     tables.low[sensor], tables.high[sensor] = low, high
-    in_use = False
-    for other in tables.in_use[: tables.used]:
-        in_use |= other == sensor
-    if not in_use or tables.categories[sensor]:
+    if not tables.uses(sensor) or tables.categories[sensor]:
         return
     reach = (0.0, 0.0)
     if old_width > 0:

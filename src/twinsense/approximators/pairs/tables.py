@@ -15,6 +15,7 @@ COARSE, FINE = 0, 1
 INTERVALS = (4, 16)
 PAIRED_CATEGORIES = 128  # beyond this many, categories share knots in pair tables
 NOBODY = -1
+BIAS = 0.35  # its feature's strength; a stronger one drags every state along with the last
 
 
 def knot_counts(categories: Ints) -> Ints:
@@ -43,15 +44,16 @@ class Tables(State):
 
     low: Floats  # (sensors,), where the first knot lies
     high: Floats  # (sensors,)
+    resting: Floats  # (sensors,), a reading that reaches no row; NaN if there is none
     in_use: Ints  # (sensors,), of which the first `used` count
     used: int = 0
-    bias: float = 1.0
     partners: Ints  # (pair slots, 2), NOBODY in a free slot
     categories: Unsaved[Ints]  # (sensors,)
     knots: Unsaved[Ints]  # (levels, sensors)
     single_row: Unsaved[Ints]  # (levels, sensors), where each table starts
     pair_row: Unsaved[Ints]  # (levels, pair slots)
     pair_size: Unsaved[Ints]  # (levels,)
+    awake: Unsaved[Ints]  # (sensors,), those in use whose last reading was not the resting one
     knot: Unsaved[Ints]  # (levels, sensors), the one at or below the last reading
     beyond: Unsaved[Singles]  # (levels, sensors), how far toward the next that lay
 
@@ -63,6 +65,7 @@ class Tables(State):
         return cls(
             low=np.zeros(len(categories)),
             high=np.zeros(len(categories)),
+            resting=np.full(len(categories), np.nan),
             in_use=np.zeros(len(categories), np.int64),
             partners=np.full((pair_slots, 2), NOBODY),
             categories=categories,
@@ -70,6 +73,7 @@ class Tables(State):
             single_row=starts[: singles.size].reshape(singles.shape),
             pair_row=starts[singles.size : -1].reshape(pairs.shape),
             pair_size=pairs.max(axis=1, initial=0),
+            awake=np.zeros(len(categories), np.int64),
             knot=np.zeros_like(singles),
             beyond=np.zeros(singles.shape, np.float32),
         )
@@ -85,6 +89,13 @@ class Tables(State):
         )
 
     @kernel
+    def uses(self, sensor: int) -> bool:
+        matches = 0
+        for other in self.in_use[: self.used]:
+            matches += other == sensor
+        return matches > 0
+
+    @kernel
     def position(self, sensor: int, reading: float) -> float:
         """From 0 at the first knot to just under 1 at the last, clipped."""
         width = self.high[sensor] - self.low[sensor]
@@ -95,28 +106,33 @@ class Tables(State):
     def encode(self, readings: Floats, features: Features) -> None:
         """Fill four groups: coarse singles with the bias, fine singles, coarse and fine pairs."""
         rows, strengths, one = features.rows, features.strengths, np.float32(1)
+        awake, resting = 0, self.resting
         for sensor in self.in_use[: self.used]:
+            self.awake[awake] = sensor
+            awake += readings[sensor] != resting[sensor]
             position = self.position(sensor, readings[sensor])
             for level in (COARSE, FINE):
                 place = readings[sensor] if self.categories[sensor] else position * INTERVALS[level]
                 self.knot[level, sensor] = int(place)
                 self.beyond[level, sensor] = place - int(place)
-        rows[0], strengths[0] = 0, self.bias
+        rows[0], strengths[0] = 0, BIAS
         count = np.uint64(1)
         for level in (COARSE, FINE):
-            for sensor in self.in_use[: self.used]:
+            for sensor in self.awake[:awake]:
                 row = self.single_row[level, sensor] + self.knot[level, sensor]
                 beyond = self.beyond[level, sensor]
                 count = append(rows, strengths, count, row, one - beyond)
                 count = append(rows, strengths, count, row + 1, beyond)
             features.ends[1 + level] = count
-            features.terms[level] = self.used + (level == COARSE) * self.bias**2
+            features.terms[level] = awake + (level == COARSE) * BIAS**2
         for level in (COARSE, FINE):
             knots, knot, beyond, linked = self.knots[level], self.knot[level], self.beyond[level], 0
             for slot in range(len(self.partners)):
                 if self.partners[slot, 0] == NOBODY:
                     continue
                 first, second = np.uint64(self.partners[slot, 0]), np.uint64(self.partners[slot, 1])
+                if readings[first] == resting[first] or readings[second] == resting[second]:
+                    continue
                 stride = min(knots[second], PAIRED_CATEGORIES)
                 row = self.pair_row[level, slot] + (knot[second] & PAIRED_CATEGORIES - 1)
                 row += (knot[first] & PAIRED_CATEGORIES - 1) * stride
@@ -131,7 +147,9 @@ class Tables(State):
 
 
 @kernel
-def append(rows: Ints, strengths: Singles, count: np.uint64, row: int, strength: float) -> np.uint64:
+def append(
+    rows: Ints, strengths: Singles, count: np.uint64, row: int, strength: float
+) -> np.uint64:
     """Add a feature if its strength is above zero. Returns the new count."""
     rows[count], strengths[count] = row, strength
     return count + np.uint64(strength > 0)

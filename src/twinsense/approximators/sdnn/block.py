@@ -68,7 +68,10 @@ class Block(State):
         network, activities = self.network, self.activities
         for sample in range(len(inputs)):
             network.layer.encode(inputs[sample], activities[sample])
-            copy(network.potentials[network.activate(inputs[sample])], self.first_potentials[:, sample])
+            copy(
+                network.potentials[network.activate(inputs[sample])],
+                self.first_potentials[:, sample],
+            )
         for corner in range(0, len(inputs), TILE):
             for other in range(corner, len(inputs)):
                 for sample in range(corner, min(corner + TILE, other + 1)):

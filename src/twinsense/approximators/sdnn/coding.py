@@ -45,7 +45,8 @@ def wander(start: Bools, levels: int, flips: float, source: np.random.Generator)
     plus, minus, patterns = np.flatnonzero(start), np.flatnonzero(~start), [start]
     for count in np.diff(np.rint(flips * np.arange(levels)).astype(int)):
         falling, rising = (
-            source.choice(len(side), min(count, len(minus)), replace=False) for side in (plus, minus)
+            source.choice(len(side), min(count, len(minus)), replace=False)
+            for side in (plus, minus)
         )
         plus[falling], minus[rising] = minus[rising], plus[falling]
         patterns.append(np.zeros_like(start))

@@ -14,7 +14,7 @@ from twinsense.spaces.sensors import Sensors
 
 
 class Sdnn(Approximator):
-    """With y of an output's units on, it is lowest + y * resolution: (y - 300) / 30 in the paper."""
+    """With y of its units on, an output is lowest + y resolution: the paper's (y - 300) / 30."""
 
     layer: MiddleLayer
     synapses: Synapses

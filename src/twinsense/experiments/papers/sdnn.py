@@ -57,7 +57,9 @@ def reproduce(study: Study, episodes: int = EPISODES) -> str:
 
 def _candidates(agent: str) -> list[Trial]:
     """Both networks get the same ones, and rings for the angles."""
-    choices = (dict(zip(CANDIDATES, each, strict=True)) for each in itertools.product(*CANDIDATES.values()))
+    choices = (
+        dict(zip(CANDIDATES, each, strict=True)) for each in itertools.product(*CANDIDATES.values())
+    )
     return [Trial(task=TASK, agent=agent, settings=each | {"cyclic": [0, 1]}) for each in choices]
 
 
@@ -88,7 +90,11 @@ def _claims(seconds: Seconds) -> Iterator[Claim]:
 def _draw(path: Path, seconds: Seconds) -> None:
     with panels(path, len(VARIABLES), size=(4, 3.6)) as all_axes:
         for (name, m), runs in seconds.items():
-            axes, middle, deviation = all_axes[VARIABLES.index(m)], runs.mean(axis=0), runs.std(axis=0)
+            axes, middle, deviation = (
+                all_axes[VARIABLES.index(m)],
+                runs.mean(axis=0),
+                runs.std(axis=0),
+            )
             episodes = 1 + np.arange(len(middle))
             band(axes, episodes, middle, middle - deviation, middle + deviation, label=name)
             axes.set(title=f"m = {m}", xlabel="episode", ylim=(0, 52))

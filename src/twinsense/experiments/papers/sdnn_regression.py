@@ -67,7 +67,9 @@ def claims(study: Study) -> Iterator[Claim]:
     _draw(study.out / "surface.png", _sdnn("usual", reach), rbf, study.first_seed)
 
     def ratio(name: str, first: str, second: str, below: float) -> list[Measure]:
-        return [Measure(name, between(operator.truediv, errors[first], errors[second]), below=below)]
+        return [
+            Measure(name, between(operator.truediv, errors[first], errors[second]), below=below)
+        ]
 
     yield Claim(
         "(d) SDNN fits discontinuities",
@@ -84,7 +86,12 @@ def claims(study: Study) -> Iterator[Claim]:
     )
     yield Claim(
         "(f) It takes new data easily",
-        ratio("error on one half, after / before learning only the other", "old_half_after", "old_half_before", 1.25),
+        ratio(
+            "error on one half, after / before learning only the other",
+            "old_half_after",
+            "old_half_before",
+            1.25,
+        ),
     )
     yield Claim(
         "(g) Accuracy is not paid for in learning speed",
@@ -94,7 +101,9 @@ def claims(study: Study) -> Iterator[Claim]:
 
 def _sdnn(size: str, reach: float) -> WanderingSdnnPlan:
     elements, units = SIZES[size]
-    return WanderingSdnnPlan(elements, units=units, value_range=(-0.2, 1.2), levels=1001, reach=reach)
+    return WanderingSdnnPlan(
+        elements, units=units, value_range=(-0.2, 1.2), levels=1001, reach=reach
+    )
 
 
 def _points(seed: int, purpose: str, count: int) -> Floats:

@@ -1,0 +1,54 @@
+"""Step sizes and temperature. None has units: they follow the size of the errors."""
+
+import math
+
+from twinsense.jit import State, Unsaved, kernel
+
+YOUTH = 14_000  # steps; step sizes fall over a few times this
+OLDEST = 30.0  # in youths; they then stay as they are, so that a plant can still change
+ERROR_MEMORY, LONG_ERROR_MEMORY = 500, 100_000  # steps
+
+
+class Pace(State):
+    """How boldly to learn and to act."""
+
+    value_step: float = 0.0
+    score_step: float = 0.0
+    hidden_step: float = 0.0
+    score_decay: float = 0.0
+    score_doubt: float = 0.0  # the share of a step lost by an action that is no longer likely
+    replays: float = 0.0  # a step, on average
+    exploration: float = 0.0  # the temperature, as a share of the errors' size
+    beta: float = 0.0  # 1 / temperature
+    error_size: float = 0.0  # the running mean of |error|
+    long_error_size: float = 0.0
+    errors: int = 0  # counted
+    heads: Unsaved[int]
+    first_replays: Unsaved[int]
+
+    def is_sound(self) -> bool:
+        return self.errors >= 0 and 0 <= self.replays <= self.first_replays
+
+    @kernel
+    def set_for(self, steps: int, changing: float) -> None:
+        """`changing` is how often rewards differ. If often, scores are noisier and go stale."""
+        age = min(1 + steps / YOUTH, OLDEST)
+        # Heads share one reward, so each needs as many times longer to learn its part.
+        slowing = min(1 + steps / YOUTH / self.heads, OLDEST) ** -0.8
+        self.value_step = 0.45 * age**-0.75
+        self.score_step = 0.016 * self.heads**0.1 * slowing
+        self.hidden_step = 0.002 * slowing
+        self.score_decay = 0.0164 * (1 + 4 * changing) / math.sqrt(self.heads)
+        self.score_doubt = 0.6 / self.heads**0.375
+        self.exploration = 0.052 * self.heads**0.1 * (1 + 0.7 * changing) * age**-0.08
+        self.replays = self.first_replays * max(age**-0.5, 1 / 3)
+
+    @kernel
+    def record(self, error_size: float) -> None:
+        """Options whose scores differ by less than the errors' noise should all be tried."""
+        self.errors += 1
+        self.error_size += (error_size - self.error_size) / min(self.errors, ERROR_MEMORY)
+        long_weight = 1 / min(self.errors, LONG_ERROR_MEMORY)
+        self.long_error_size += (error_size - self.long_error_size) * long_weight
+        temperature = self.exploration * (self.error_size + 0.15 * self.long_error_size)
+        self.beta = 1 / temperature if temperature > 1e-300 else 0.0

@@ -1,0 +1,180 @@
+"""`compare`: grids, stored results, workers and statistics."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import scipy.stats
+from distributed import LocalCluster
+from helpers import ENVIRONMENT
+
+import twinsense as ts
+from twinsense.experiments.grid import Grid
+from twinsense.experiments.statistics import bootstrap, interquartile_mean, mean, median
+from twinsense.training import tables
+
+MAZE = "twinsense/MazeBits-v0"
+COMMAND = [
+    "compare",
+    MAZE,
+    "--agent",
+    "twin-net",
+    "--agent",
+    "cacla",
+    "--steps",
+    3000,
+    "--seeds",
+    3,
+]
+
+
+def stored(folder):
+    return {path: path.stat().st_mtime_ns for path in Path(folder).glob("runs/*.safetensors")}
+
+
+def test_results_are_trains_for_any_number_of_workers(cli):
+    printed = cli(*COMMAND, "--jobs", 1, "--first-seed", 5, "--out", "one")
+    cli(*COMMAND, "--jobs", 2, "--first-seed", 5, "--out", "two", "--evaluate-every", 1000)
+    assert Path("one/episodes.csv").read_text() == Path("two/episodes.csv").read_text()
+    assert Path("one/summary.md").read_text() in printed
+    env = gym.make(MAZE)
+    for trial, history in tables.read_episodes(Path("one")).items():
+        agent = ts.make_agent(trial.agent, env.observation_space, env.action_space, trial.seed)
+        assert (
+            ts.train(agent, env, 3000, seed=trial.seed).lengths.tolist() == history.lengths.tolist()
+        )
+    evaluations = tables.read(Path("two"), tables.EVALUATIONS)
+    assert [rows[:, 0].tolist() for rows in evaluations.values()] == [[1000, 2000, 3000]] * 6
+    pictures = {path: path.read_bytes() for path in Path("two").glob("*.png")}
+    for path in pictures:
+        path.unlink()
+    cli("plot", "two")
+    assert len(pictures) == 2
+    assert all(path.read_bytes() == content for path, content in pictures.items())
+
+
+def test_only_missing_runs_are_run_and_other_settings_are_not_mixed_in(cli):
+    command = [*COMMAND, "--jobs", 1, "--out", "out"]
+    cli(*command)
+    episodes, first = Path("out/episodes.csv").read_text(), stored("out")
+    lost, damaged, *kept = first
+    lost.unlink()
+    damaged.write_bytes(b"")
+    cli(*command)
+    assert Path("out/episodes.csv").read_text() == episodes
+    assert {path for path, changed in stored("out").items() if changed == first[path]} == set(kept)
+    cli(*command, "--set", "gamma=0.5")
+    assert len(stored("out")) == 12
+    assert {trial.settings_json for trial in tables.read_episodes(Path("out"))} == {
+        '{"gamma": 0.5}'
+    }
+
+
+@pytest.mark.parametrize(
+    ("task", "reason"), [("NanWalk", "reward is nan"), ("CrashingWalk", "crashed")]
+)
+def test_one_failing_run_does_not_stop_the_rest(cli, task, reason):
+    command = ["compare", f"plants:{task}-v0", "--agent", "cacla", "--steps", 200, "--seeds", 4]
+    printed = cli(*command, "--jobs", 2, "--out", "out", status=1)
+    assert "3 of 4" in printed
+    assert reason in printed.partition("seed 1: ")[2]
+    assert [trial.seed for trial in tables.read_episodes(Path("out"))] == [0, 2, 3]
+
+
+def test_a_dask_cluster_that_loses_a_worker(tmp_path):
+    grid = {"envs": "plants:SlowWalk-v0", "agents": "cacla", "steps": 300, "seeds": 8}
+    options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None, "processes": True}
+    with LocalCluster(**options) as cluster:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += ["--no-nanny", "--no-dashboard", "--nthreads=1", "--host=127.0.0.1"]
+        workers = [subprocess.Popen(command, env=ENVIRONMENT, cwd=tmp_path) for _ in range(2)]
+        try:
+            cluster.wait_for_workers(2, timeout=60)
+            there = ts.compare(
+                **grid,
+                scheduler=cluster.scheduler_address,
+                progress=lambda finished, total: finished == 3 and workers[0].kill(),
+            )
+            assert [worker.poll() for worker in workers] == [-signal.SIGKILL, None]
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    here = ts.compare(**grid, jobs=2)
+    assert len(there.results) == 8
+    for trial, result in here.results.items():
+        np.testing.assert_array_equal(there.results[trial].history.returns, result.history.returns)
+
+
+def test_a_toml_file_spans_the_grid(cli):
+    Path("grid.toml").write_text(
+        f"""\ufeffenvs = "{MAZE}"\r
+agents = ["twin-net", "rbf-q"]
+seeds = 9
+first-seed = 3
+steps = 1e3
+[settings]
+gamma = 0.9
+[settings.rbf-q]
+gamma = 0.8
+[sweep]
+hidden = [4, 8]
+"""
+    )
+    cli("compare", "grid.toml", "--seeds", 1, "--jobs", 1, "--out", "out")
+    assert [(trial.agent_label, trial.seed) for trial in tables.read_episodes(Path("out"))] == [
+        ("twin-net gamma=0.9 hidden=4", 3),
+        ("twin-net gamma=0.9 hidden=8", 3),
+        ("rbf-q gamma=0.8", 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sedes = 3", "'sedes'; did you mean 'seeds'"),
+        ("seeds = 'many'", "seeds"),
+        ("seeds = ", "line 2"),
+        ("agents = ['twinnet']", "'twin-net'"),
+        ("[settings]\ngama = 0.9", "'gama'; did you mean 'gamma'"),
+        ("[settings]\nseeds = 2", "above the first"),
+        ("[settings.defualt]\ngamma = 0.9", "'default'"),
+        ("[sweep]\ngamma = 0.9", "list of values"),
+        ("[sweep]\ngamma = [0.9, 2]", "gamma"),
+        ("seeds = 100_000_000", "split it"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named_before_anything_runs(cli, text, message):
+    Path("grid.toml").write_text(f"envs = ['{MAZE}']\n{text}")
+    assert message in cli("compare", "grid.toml", "--out", "out", status=2)
+    assert not Path("out").exists()
+
+
+def test_a_training_run_is_not_overwritten(cli):
+    cli("train", MAZE, "--agent", "cacla", "--episodes", 1, "--out", "run")
+    assert "other results" in cli(*COMMAND, "--out", "run", status=2)
+
+
+def test_thresholds():
+    assert Grid.of(envs=["CartPole-v1", "Pendulum-v1"]).plan()[1] == {
+        "CartPole-v1": 475,
+        "Pendulum-v1": None,
+    }
+    summary = str(ts.compare(MAZE, "cacla", steps=900, seeds=2, jobs=1))
+    assert [cell.strip() for cell in summary.splitlines()[4].split("|")[5:8]] == [
+        "-20",
+        "inf [inf, inf]",
+        "2",
+    ]
+
+
+def test_statistics_against_scipy():
+    samples = np.random.default_rng(0).exponential(size=42)
+    assert interquartile_mean(samples) == pytest.approx(scipy.stats.trim_mean(samples, 0.25))
+    expected = scipy.stats.bootstrap([samples], np.mean, method="percentile", rng=0)
+    assert bootstrap(mean, samples)[1:] == pytest.approx(expected.confidence_interval, rel=0.04)
+    assert bootstrap(median, [1, 2, np.inf]) == (2, 1, np.inf)

@@ -1,0 +1,90 @@
+"""The cache of compiled code."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from helpers import COMMAND, ENVIRONMENT, python
+
+import twinsense
+
+TRAIN = ["train", "twinsense/MazeBits-v0", "--agent", "cacla", "--episodes", "3", "--out"]
+
+
+def test_two_cold_starts_at_once_and_then_nothing_to_compile(tmp_path):
+    options = {"env": ENVIRONMENT | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, "cwd": tmp_path}
+    cold = [
+        subprocess.Popen([*COMMAND, *TRAIN, out], stderr=subprocess.PIPE, text=True, **options)
+        for out in "ab"
+    ]
+    assert "Compiling" in "".join(process.communicate()[1] for process in cold)
+    assert [process.returncode for process in cold] == [0, 0]
+    assert "Compiling" not in python("-m", "twinsense", *TRAIN, "c", **options)
+    assert len({(tmp_path / out / "episodes.csv").read_text() for out in "abc"}) == 1
+
+
+def test_no_step_waits_for_the_compiler(tmp_path):
+    script = """
+import twinsense as ts
+from gymnasium.spaces import Box, Discrete
+from numba.core import event
+agent = ts.make_agent("cacla", Box(0, 1, (2,)), Discrete(2))
+with event.install_recorder("numba:compile") as compiles:
+    agent.act([0, 1], mask=[1, 1])
+    agent.observe([1, 0], 1, False, False, applied=0, next_mask=[0, 1])
+    try:
+        agent.act([0, float("nan")])
+    except ts.DataError:
+        print(len(compiles.buffer), "compiles")
+"""
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python("-c", script, env=ENVIRONMENT | cache).strip() == "0 compiles"
+
+
+def test_it_runs_with_nowhere_to_write_and_leaves_the_install_alone(tmp_path):
+    package = tmp_path / "site" / "twinsense"
+    shutil.copytree(Path(twinsense.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    files = set(package.rglob("*"))
+    (tmp_path / "a file").touch()
+    settings = {
+        "NUMBA_CACHE_DIR": str(tmp_path / "a file" / "cache"),
+        "PYTHONPATH": str(package.parent),
+    }
+    out = python("-B", "-m", "twinsense", *TRAIN, "run", env=ENVIRONMENT | settings, cwd=tmp_path)
+    assert "3 episodes" in out
+    assert set(package.rglob("*")) == files
+
+
+def test_an_edit_to_a_users_callee_is_noticed(tmp_path):
+    (tmp_path / "model.py").write_text("""
+from dataclasses import dataclass
+from gymnasium.spaces import Discrete
+import twinsense as ts
+from twinsense.agents.presets import QSettings
+from twinsense.approximators.base import Approximator, Plan
+from twinsense.jit import kernel
+from callee import level
+
+class Flat(Approximator):
+    @kernel
+    def evaluate(self, readings, outputs):
+        outputs[:] = level()
+    @kernel
+    def adjust(self, readings, change):
+        pass
+
+class FlatPlan(Plan):
+    nbytes = lambda *_: 0
+    build = lambda *_: Flat()
+
+@dataclass(frozen=True)
+class FlatQ(QSettings):
+    approximator = lambda _: FlatPlan()
+
+ts.register_agent("flat", FlatQ)
+print(ts.make_agent("flat", Discrete(2), Discrete(2)).value(0))
+""")
+    for level in (1.5, 2.5):
+        callee = f"from twinsense.jit import kernel\n@kernel\ndef level():\n    return {level}\n"
+        (tmp_path / "callee.py").write_text(callee)
+        assert float(python("-B", tmp_path / "model.py")) == level

@@ -1,0 +1,169 @@
+"""Spaces and values as environments really give them, for every agent."""
+
+import tracemalloc
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from helpers import assert_same_state, drive, small_agent
+from plants import Bandit
+
+import twinsense as ts
+
+COUNTED = [
+    Discrete(3, start=-1),
+    Discrete(1),
+    MultiBinary([2, 3]),
+    MultiDiscrete([2, 3], start=[-1, 5]),
+    MultiDiscrete([[2, 3], [1, 2]], dtype=np.int8),
+    Dict(valve=Discrete(3, start=2), bank=Tuple([MultiBinary(2), Discrete(2)])),
+]
+BOXES = [
+    Box(np.float32([0, 1]), np.float32([0, 2])),
+    Box(0, 255, (2, 1), np.uint8),
+    Box(-3, 3, (), np.int32),
+    Box(-0.1, 0.7, (2,), np.float64),
+]
+UNBOUNDED = [Box(-np.inf, np.inf, (2,)), Box(0, np.inf, (2,))]
+
+
+def random_reward(observation, action, source):
+    return source.normal()
+
+
+@pytest.mark.parametrize("space", COUNTED, ids=str)
+def test_counted_spaces_serve_both_ways(name, space, tmp_path):
+    env = Bandit(space, space, random_reward, length=5)
+    agent = small_agent(name, env)
+    assert len(ts.train(agent, env, 200, seed=0).returns) == 40
+    agent.save(tmp_path / "agent")
+    loaded = ts.load(tmp_path / "agent")
+    assert loaded.observation_space == loaded.action_space == space
+    assert space.contains(loaded.predict(space.sample())[0])
+
+
+@pytest.mark.parametrize("space", BOXES + UNBOUNDED, ids=str)
+def test_boxes(name, space):
+    env = Bandit(space, space if name == "default" else Discrete(2), random_reward, length=5)
+    settings = {}
+    if name != "default" and space in UNBOUNDED:
+        with pytest.raises(ValueError, match="bounds="):
+            small_agent(name, env)
+        settings = {"bounds": [-3, 3]}
+    agent = small_agent(name, env, **settings)
+    ts.train(agent, env, 300, seed=0)
+    assert np.isfinite(agent.value(np.full(space.shape, 1e12)))
+
+
+def test_float32s_largest_is_no_bound():
+    with pytest.raises(ValueError, match="sensor 0 is unbounded"):
+        ts.make_agent("rbf-q", Box(-3.4e38, 3.4e38, (2,), np.float64), Discrete(2))
+
+
+def test_blackjack(name):
+    env = gym.make("Blackjack-v1")
+    assert set(ts.train(small_agent(name, env), env, 500, seed=0).returns) == {-1, 0, 1}
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda o: {"b": o["b"].tolist(), "a": int(o["a"])},
+        lambda o: {"a": np.array(o["a"]), "b": read_only(o["b"])},
+        lambda o: {"a": o["a"], "b": np.repeat(o["b"], 2).astype(float)[::2]},
+    ],
+)
+def test_the_form_of_an_observation_does_not_matter(name, disguise):
+    env = Bandit(Dict(a=Discrete(3), b=Box(-1, 1, (2,))), Discrete(2), random_reward, length=5)
+    plain, disguised = small_agent(name, env), small_agent(name, env)
+    drive(plain, env, 200)
+    drive(disguised, gym.wrappers.TransformObservation(env, disguise, None), 200)
+    assert_same_state(plain, disguised)
+
+
+@pytest.mark.parametrize("form", [int, np.float32, np.array, lambda reward: np.array([reward])])
+def test_the_form_of_a_reward_does_not_matter(name, form):
+    env = gym.make("twinsense/MountainCar-v0")
+    plain, disguised = small_agent(name, env), small_agent(name, env)
+    ts.train(plain, env, 200, seed=0)
+    history = ts.train(disguised, gym.wrappers.TransformReward(env, form), 200, seed=0)
+    assert history.returns.tolist() == [-200]
+    assert_same_state(plain, disguised)
+
+
+def test_shared_buffers_do_not_matter(name):
+    class Careless(gym.Wrapper):
+        buffer = np.zeros(2, np.float32)
+
+        def step(self, action):
+            self.buffer[:], *rest = super().step(action)
+            action[:] = 0
+            return self.buffer, *rest
+
+    env = Bandit(Box(-1, 1, (2,)), MultiBinary(2), lambda o, a, _: o @ a, length=5)
+    careful, careless = small_agent(name, env), small_agent(name, env)
+    ts.train(careful, env, 300, seed=0)
+    ts.train(careless, Careless(env), 300, seed=0)
+    assert_same_state(careful, careless)
+
+
+@pytest.mark.parametrize("space", [spaces.Text(5), spaces.Graph(Discrete(2), None)], ids=str)
+def test_spaces_that_no_agent_serves(name, space):
+    for pair in [(space, Discrete(2)), (Discrete(2), Dict(part=space))]:
+        with pytest.raises(ValueError, match="no agent can serve"):
+            ts.make_agent(name, *pair)
+
+
+@pytest.mark.parametrize("actions", [Box(-1, 1, (1,)), MultiBinary(9)], ids=str)
+def test_q_learning_names_an_agent_that_can(actions):
+    with pytest.raises(ValueError, match="'default'"):
+        ts.make_agent("sdnn-q", Discrete(2), actions)
+
+
+def test_a_vector_environment_is_refused(name):
+    agent = small_agent(name, gym.make("MountainCar-v0"))
+    for run in (ts.train, ts.evaluate):
+        with pytest.raises(ValueError, match="vector environment"):
+            run(agent, gym.make_vec("MountainCar-v0", 2), 10)
+
+
+def test_an_environment_with_other_spaces_is_refused():
+    agent = small_agent("twin-net", gym.make("MountainCar-v0"))
+    with pytest.raises(ValueError, match="was made for"):
+        ts.train(agent, gym.make("twinsense/Acrobot-v1"), 10)
+
+
+@pytest.mark.parametrize(
+    ("agent", "sensors"), [("rbf-q", 12), ("sdnn-q", 300), ("default", 10**6), ("cacla", 10**6)]
+)
+def test_a_model_that_is_too_large_is_refused_before_it_is_allocated(agent, sensors):
+    space = Box(-1, 1, (sensors,))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=r"would need [\d.e+]+ [MGTP]iB.* use"):
+        ts.make_agent(agent, space, Discrete(3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * sensors + 10**7
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"gama": 0.9}, "did you mean 'gamma'"),
+        ({"gamma": 1.5}, "gamma"),
+        ({"gamma": float("nan")}, "gamma"),
+        ({"max_bytes": 10}, "max_bytes"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_bad_settings_are_named(name, settings, message):
+    with pytest.raises(ts.TwinsenseError, match=message):
+        ts.make_agent(name, Discrete(5), Discrete(2), **settings)
