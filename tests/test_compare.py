@@ -149,7 +149,7 @@ hidden = [4, 8]
     ],
 )
 def test_a_mistake_in_the_file_is_named_before_anything_runs(cli, text, message):
-    Path("grid.toml").write_text(f"envs = ['{MAZE}']\n{text}")
+    Path("grid.toml").write_text(f"envs = ['{MAZE}']\n{text}\n")
     assert message in cli("compare", "grid.toml", "--out", "out", status=2)
     assert not Path("out").exists()
 

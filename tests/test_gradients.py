@@ -93,8 +93,8 @@ def test_adjust_follows_the_gradient(plan):
 def test_pairs_hidden_layer_follows_the_gradient():
     source, change = np.random.default_rng(2), np.array([0.7, -0.4])
     model = PairsPlan(hidden=8).build(SENSORS, 2, source)
-    model.weights[:] = source.normal(size=model.weights.shape)
-    model.hidden_weights[0] = 1.0
+    model.weights[:, :2] = source.normal(size=(len(model.weights), 2))  # the rest is padding
+    model.hidden_weights[0] = 9.0  # every unit is well on, so no difference crosses a kink
     inputs = model.hidden_weights[1:]  # the bias has a rule of its own
     gradient = differences(lambda: outputs_of(model) @ change, inputs, 1e-2).ravel()
     before = inputs.copy()
@@ -117,7 +117,7 @@ def test_pairs_tables_move_by_the_change_along_their_gradient():
 def test_rbf_is_a_sum_of_gaussians():
     source = np.random.default_rng(3)
     model = RbfPlan(cutoff=0.0).build(Sensors(Box(-1, 1, (2,))), 1, source)
-    model.weights[:] = source.normal(size=model.weights.shape)
+    model.weights[:, :2] = source.normal(size=(len(model.weights), 2))  # the rest is padding
     centres = np.array(list(itertools.product(np.linspace(-1, 1, 11), repeat=2)))
     for point in source.uniform(-1, 1, (10, 2)):
         features, output = np.exp(-((centres - point) ** 2).sum(1) / (2 * 0.2**2)), np.zeros(1)

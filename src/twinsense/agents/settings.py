@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -45,7 +45,9 @@ def parse(record: type[Record], values: Mapping[str, Any], kind: str = "setting"
         if name not in fields:
             raise unknown(kind, name, fields)
     try:
-        return msgspec.convert(plain(dict(values)), record)
+        converted: Any = msgspec.convert(plain(dict(values)), record)
+        # msgspec leaves defaults off the instance, and `plain` would then leave them out of files.
+        return cast(Record, dataclasses.replace(converted))
     except msgspec.ValidationError as error:
         reason, _, place = str(error).partition(" - at `$.")
         raise TwinsenseError(

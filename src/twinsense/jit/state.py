@@ -23,6 +23,7 @@ class State:
     """Declared like a dataclass, with `@kernel` methods.
 
     >>> from twinsense.jit import Floats, kernel
+    >>> __name__ = "your_module"
     >>> class Tally(State):
     ...     totals: Floats
     ...     calls: int = 0

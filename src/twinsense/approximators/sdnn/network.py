@@ -36,7 +36,8 @@ class Sdnn(Approximator):
     def adjust(self, readings: Floats, change: Floats) -> None:
         """Error correction: w +-= x, for as many units as the count is off by."""
         slot = self.activate(readings)
-        if count := self.plan_corrections(self.potentials[slot], change):
+        count = self.plan_corrections(self.potentials[slot], change)
+        if count:
             units, directions = self.chosen[:count], self.directions[:count]
             self.synapses.correct(self.layer, self.activities[slot], units, directions)
 
