@@ -37,6 +37,7 @@ class Selector(State):
     steps: Unsaved[int] = 0
     threshold: Unsaved[float]
     trusted_from: Unsaved[Ints]  # (sensors,), the step from which it needs no evidence
+    all_trusted_from: Unsaved[int]
     screen: Unsaved[Screen]
     probe: Unsaved[Probe]
     places: Unsaved[Ints]  # (WINDOW,)
@@ -52,6 +53,7 @@ class Selector(State):
         trusted_from = np.full(sensors, WINDOW if sensors <= FEW else 2**62)
         if np.count_nonzero(categories > 2) <= FEW:
             trusted_from[categories > 2] = 0
+        trusted_from *= selective and sensors > 1
         screen = Screen.of(sensors, actions, WINDOW)
         return cls(
             matchmaker=Matchmaker(
@@ -62,7 +64,8 @@ class Selector(State):
             leases=np.zeros(sensors, np.int64),
             admissions=np.zeros(sensors, np.int64),
             threshold=math.sqrt(2 * math.log(sensors) + STRICTNESS),
-            trusted_from=trusted_from * (selective and sensors > 1),
+            trusted_from=trusted_from,
+            all_trusted_from=trusted_from.max(),
             screen=screen,
             probe=Probe.of(sensors, screen.heads),
             places=np.zeros(WINDOW, np.int64),
@@ -120,6 +123,8 @@ class Selector(State):
         influence = self.matchmaker.influence
         for sensor in range(len(influence)):
             ranges.refit(model, memory, places, sensor, self.extremes)
+        if model.tables.complete() and self.steps >= self.all_trusted_from:
+            return  # there is nothing to admit, and nothing may be dropped
         self.probe.measure(model, memory, places, 32, noise, self.shares)
         for sensor in model.tables.in_use[: model.tables.used]:
             influence[sensor] += (self.shares[sensor] - influence[sensor]) / 2

@@ -96,6 +96,14 @@ class Tables(State):
         return matches > 0
 
     @kernel
+    def complete(self) -> bool:
+        """Whether every sensor has a table, and so has every pair."""
+        sensors, linked = len(self.in_use), 0
+        for slot in range(len(self.partners)):
+            linked += self.partners[slot, 0] != NOBODY
+        return self.used == sensors and 2 * linked == sensors * (sensors - 1)
+
+    @kernel
     def position(self, sensor: int, reading: float) -> float:
         """From 0 at the first knot to just under 1 at the last, clipped."""
         width = self.high[sensor] - self.low[sensor]
