@@ -1,0 +1,1 @@
+"""Measurements that `make bench` writes into the docs."""

@@ -1,0 +1,1 @@
+"""Other libraries' runs. They have an environment of their own, and print JSON."""
