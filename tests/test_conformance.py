@@ -38,7 +38,7 @@ def test_learns_an_action_for_each_observation(name, actions):
     env = Bandit(
         Discrete(2), actions, lambda observation, action, _: np.mean(action == observation)
     )
-    # At beta = 1, Yoshida's actors settle on one action before their hidden units tell states apart.
+    # At beta = 1, Yoshida's actors settle on one action before they can tell states apart.
     warm = {"beta": 0.1, "actor_step": 0.05} if name in ("twin-net", "energy-ac", "cacla") else {}
     agent = trained(name, env, 8000, **warm)
     assert ts.evaluate(agent, env, 20, seed=1).returns.tolist() == [1] * 20

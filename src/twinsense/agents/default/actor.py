@@ -74,7 +74,7 @@ class Actor(State):
             if self.ordered[head]:
                 _share_with_neighbours(self.slopes[options.start : options.stop])
         if power > 2:  # more than one head can give, so the heads would overshoot together
-            push /= (power / 2) ** 0.78
+            push /= (power / 2) ** 0.7
         for option in range(len(change)):
             change[option] += push * self.slopes[option]
 

@@ -21,7 +21,7 @@ from twinsense.random import Random
 
 VALUE_LAMBDA, SCORE_LAMBDA = 0.88, 0.42
 # How much is lost, of each, by an action that the policy would no longer take.
-VALUE_DOUBT, TRACE_DOUBT = 0.31, 0.8
+VALUE_DOUBT, TRACE_DOUBT = 0.35, 0.9
 SWEEP = 24  # steps
 RECENCY = 2.8  # a sweep starts u^RECENCY of the way back through memory, for a uniform u
 PACE_EVERY, FADE_EVERY = 32, 512  # steps

@@ -34,13 +34,13 @@ class Pace(State):
         """`changing` is how often rewards differ. If often, scores are noisier and go stale."""
         age = min(1 + steps / YOUTH, OLDEST)
         # Heads share one reward, so each needs as many times longer to learn its part.
-        slowing = min(1 + steps / YOUTH / self.heads, OLDEST) ** -0.8
-        self.value_step = 0.45 * age**-0.75
+        slowing = min(1 + steps / YOUTH / self.heads, OLDEST) ** -0.7
+        self.value_step = 0.45 * age**-0.6
         self.score_step = 0.016 * self.heads**0.1 * slowing
-        self.hidden_step = 0.002 * slowing
+        self.hidden_step = 0.0025 * slowing
         self.score_decay = 0.0164 * (1 + 4 * changing) / math.sqrt(self.heads)
         self.score_doubt = 0.6 / self.heads**0.375
-        self.exploration = 0.052 * self.heads**0.1 * (1 + 0.7 * changing) * age**-0.08
+        self.exploration = 0.075 * (1 + 0.4 * changing) * age**-0.08
         self.replays = self.first_replays * max(age**-0.5, 1 / 3)
 
     @kernel

@@ -21,7 +21,7 @@ from twinsense.spaces.sensors import Sensors
 SHORTEST_MEMORY, USUAL_MEMORY = 256, 16_384  # steps
 USUAL_MEMORY_BYTES = 2**25
 VALUE_SHARES = Shares(coarse=2.0, fine=1.4, coarse_pairs=1.8, fine_pairs=7.0, hidden=1.2)
-SCORE_SHARES = Shares(coarse=2.0, fine=1.2, coarse_pairs=2.0, fine_pairs=4.3, hidden=0.7)
+SCORE_SHARES = Shares(coarse=2.0, fine=1.2, coarse_pairs=2.0, fine_pairs=4.3, hidden=0.85)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,5 +81,5 @@ class Default(Settings):
             hidden=(64 if heads > 8 else 32) if self.hidden is None else self.hidden,
             first_shares=VALUE_SHARES,
             other_shares=SCORE_SHARES._replace(hidden=SCORE_SHARES.hidden * heads**0.65),
-            first_feedback=0.02,  # V's changes are about this much larger than a score's
+            first_feedback=0.01,  # V's changes are far larger than a score's, and would drown them
         )
