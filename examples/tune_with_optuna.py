@@ -27,6 +27,5 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
 study.optimize(objective, n_trials=20)
 print(study.best_params)
-print(
-    f"Tuned / the paper's: {mean_length(study.best_params, range(5)) / mean_length({}, range(5)):.2f}"
-)
+tuned, usual = (mean_length(settings, seeds=range(5)) for settings in (study.best_params, {}))
+print(f"Steps, as a share of those with the paper's settings: {tuned / usual:.2f}")

@@ -21,7 +21,7 @@ from twinsense.random import Random
 
 VALUE_LAMBDA, SCORE_LAMBDA = 0.88, 0.42
 # How much is lost, of each, by an action that the policy would no longer take.
-VALUE_DOUBT, TRACE_DOUBT = 0.35, 0.9
+VALUE_DOUBT, TRACE_DOUBT = 0.6, 0.9
 SWEEP = 24  # steps
 RECENCY = 2.8  # a sweep starts u^RECENCY of the way back through memory, for a uniform u
 PACE_EVERY, FADE_EVERY = 32, 512  # steps
@@ -69,13 +69,13 @@ class DefaultLearner(Learner):
     def learn(self, step: Step, random: Random) -> None:
         pace, horizon = self.pace, self.horizon
         step.reward = horizon.record(step.reward, step.terminated)
-        self.memory.record(step, self.surprise(step))
+        self.memory.record(step, 0.0 if self.selector.settled else self.surprise(step))
         steps = horizon.steps
         if not self.selector.update(self.model, self.memory, step, steps, pace.error_size, random):
             return
         if steps % PACE_EVERY == 0:
             horizon.grow()
-            pace.set_for(steps, horizon.changing)
+            pace.set_for(horizon)
             self.model.hidden_step = pace.hidden_step
         if steps % FADE_EVERY == 0 and self.fading and horizon.uneventful():
             # Where every action has led to the same, a preference can only be an artefact.
@@ -129,7 +129,7 @@ class DefaultLearner(Learner):
 
     @kernel
     def surprise(self, step: Step) -> float:
-        """The TD error of a step that nothing has yet been learned from."""
+        """The TD error of a step that nothing has yet been learned from. Reviews need it."""
         value, target = step.assessment.value, step.reward
         if not step.terminated:
             target += self.horizon.discount * self.value(step.next_readings)

@@ -2,6 +2,7 @@
 
 import math
 
+from twinsense.agents.default.horizon import Horizon
 from twinsense.jit import State, Unsaved, kernel
 
 YOUTH = 14_000  # steps; step sizes fall over a few times this
@@ -30,18 +31,22 @@ class Pace(State):
         return self.errors >= 0 and 0 <= self.replays <= self.first_replays
 
     @kernel
-    def set_for(self, steps: int, changing: float) -> None:
-        """`changing` is how often rewards differ. If often, scores are noisier and go stale."""
+    def set_for(self, horizon: Horizon) -> None:
+        """Where rewards often change, each step has more to teach, and scores go stale sooner."""
+        steps, changing = horizon.steps, horizon.changing
         age = min(1 + steps / YOUTH, OLDEST)
         # Heads share one reward, so each needs as many times longer to learn its part.
         slowing = min(1 + steps / YOUTH / self.heads, OLDEST) ** -0.7
         self.value_step = 0.45 * age**-0.6
         self.score_step = 0.016 * self.heads**0.1 * slowing
-        self.hidden_step = 0.0025 * slowing
-        self.score_decay = 0.0164 * (1 + 4 * changing) / math.sqrt(self.heads)
+        self.hidden_step = 0.0035 * slowing
+        self.score_decay = 0.0164 * (1 + 7 * changing) / math.sqrt(self.heads)
         self.score_doubt = 0.6 / self.heads**0.375
-        self.exploration = 0.075 * (1 + 0.4 * changing) * age**-0.08
-        self.replays = self.first_replays * max(age**-0.5, 1 / 3)
+        # With several heads, a better action may need more than one to change at once.
+        self.exploration = 0.054 * min(self.heads, 4) ** 0.25 * (1 + 0.3 * changing) * age**-0.08
+        self.replays = self.first_replays * max(
+            age**-0.5, 1 / 3, min(changing + horizon.ending, 1.0)
+        )
 
     @kernel
     def record(self, error_size: float) -> None:

@@ -34,6 +34,7 @@ class Selector(State):
     admissions: Ints  # (sensors,)
     reviews: int = 0
     next_review: int = FIRST_REVIEW
+    settled: bool = False  # there is nothing left to admit, and nothing may be dropped
     steps: Unsaved[int] = 0
     threshold: Unsaved[float]
     trusted_from: Unsaved[Ints]  # (sensors,), the step from which it needs no evidence
@@ -123,8 +124,9 @@ class Selector(State):
         influence = self.matchmaker.influence
         for sensor in range(len(influence)):
             ranges.refit(model, memory, places, sensor, self.extremes)
-        if model.tables.complete() and self.steps >= self.all_trusted_from:
-            return  # there is nothing to admit, and nothing may be dropped
+        self.settled = self.steps >= self.all_trusted_from and model.tables.complete()
+        if self.settled:
+            return
         self.probe.measure(model, memory, places, 32, noise, self.shares)
         for sensor in model.tables.in_use[: model.tables.used]:
             influence[sensor] += (self.shares[sensor] - influence[sensor]) / 2
