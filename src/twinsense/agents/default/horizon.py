@@ -17,6 +17,7 @@ class Horizon(State):
 
     discount: float
     steps: int = 0
+    quiet: int = 0  # steps since the reward changed or an episode terminated
     ending: float = 0.0  # the share of all steps that terminated
     largest: float = 0.0  # |reward|
     previous: float = 0.0  # reward
@@ -43,6 +44,7 @@ class Horizon(State):
         if not self.steps:
             self.previous = reward
         self.steps += 1
+        self.quiet = 0 if terminated or reward != self.previous else self.quiet + 1
         weight = 1 / min(self.steps, LONGEST_MEMORY)
         self.ending += weight * (terminated - self.ending)
         if not terminated:
@@ -55,9 +57,9 @@ class Horizon(State):
         return reward
 
     @kernel
-    def uneventful(self) -> bool:
-        """Whether every step so far has had the same reward, and none has terminated."""
-        return self.ending == 0 and self.changing == 0
+    def in_a_rut(self) -> bool:
+        """Whether a quiet spell is a bad sign: it is all there has been, or each step costs."""
+        return self.quiet == self.steps or self.previous < 0
 
     @kernel
     def grow(self) -> None:

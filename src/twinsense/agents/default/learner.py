@@ -77,7 +77,7 @@ class DefaultLearner(Learner):
             horizon.grow()
             pace.set_for(horizon)
             self.model.hidden_step = pace.hidden_step
-        if steps % FADE_EVERY == 0 and self.fading and horizon.uneventful():
+        if self.fading and horizon.quiet % FADE_EVERY == FADE_EVERY - 1 and horizon.in_a_rut():
             # Where every action has led to the same, a preference can only be an artefact.
             self.model.fade(VALUE_KEPT, SCORES_KEPT)
         replays, error_sum = max(int(pace.replays + random.fraction()), 1), 0.0
