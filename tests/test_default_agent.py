@@ -112,6 +112,10 @@ def test_one_spike_does_not_ruin_it(field):
     assert ts.train(agent, env, episodes=40, seed=2).returns.mean() > -110
 
 
+def test_a_heavy_penalty_does_not_leave_it_in_a_rut():
+    assert median_steps(gym.make("CliffWalking-v1"), -25, 20_000) < 20_000
+
+
 def test_does_not_collapse():
     env = gym.make("twinsense/Acrobot-v1")
     finals = [

@@ -24,8 +24,8 @@ VALUE_LAMBDA, SCORE_LAMBDA = 0.88, 0.42
 VALUE_DOUBT, TRACE_DOUBT = 0.6, 0.9
 SWEEP = 24  # steps
 RECENCY = 2.8  # a sweep starts u^RECENCY of the way back through memory, for a uniform u
-PACE_EVERY, FADE_EVERY = 32, 512  # steps
-VALUE_KEPT, SCORES_KEPT = 0.97, 0.4  # at each fading
+PACE_EVERY, FADE_EVERY = 32, 384  # steps
+VALUE_KEPT, SCORES_KEPT = 0.93, 0.4  # at each fading
 
 
 class Sweep(State):
@@ -78,7 +78,7 @@ class DefaultLearner(Learner):
             pace.set_for(horizon)
             self.model.hidden_step = pace.hidden_step
         if self.fading and horizon.quiet % FADE_EVERY == FADE_EVERY - 1 and horizon.in_a_rut():
-            # Where every action has led to the same, a preference can only be an artefact.
+            # Every action is leading to the same, so preferences only stand in the way.
             self.model.fade(VALUE_KEPT, SCORES_KEPT)
         replays, error_sum = max(int(pace.replays + random.fraction()), 1), 0.0
         for _ in range(replays):

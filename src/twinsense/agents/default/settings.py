@@ -41,7 +41,7 @@ class Default(Settings):
     growing_horizon: bool = True
     """Whether the discount starts below `gamma` when rewards are smooth."""
     fading: bool = True
-    """Whether what was learned fades until a reward changes or an episode terminates."""
+    """Whether what was learned fades while nothing happens, and that is a bad sign."""
 
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         return (

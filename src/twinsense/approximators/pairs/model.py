@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from twinsense.approximators.base import Approximator
-from twinsense.approximators.pairs.tables import BIAS, Features, Tables, append
+from twinsense.approximators.pairs.tables import Features, Tables, append
 from twinsense.jit import Floats, Singles, Unsaved, kernel
 from twinsense.jit.simd import LANES, load, multiply_add, spread, store, total
 
@@ -93,7 +93,7 @@ class Pairs(Approximator):
             return
         for output in range(len(change)):  # scaled, so that products fit single precision
             self.sums[output] = change[output] * self.feedback[output] / size
-        nudge = np.float32(self.hidden_step * NUDGE / BIAS)
+        nudge = np.float32(self.hidden_step * NUDGE / self.tables.bias)
         for unit in range(len(signal)):  # or units fall silent for good
             self.hidden_weights[0, unit] += nudge * np.float32(ACTIVITY - (signal[unit] > 0))
         signal[:] = 0
@@ -117,7 +117,7 @@ class Pairs(Approximator):
     def shift(self, change: Floats) -> None:
         """Add to the outputs at every input."""
         for output in range(len(change)):
-            self.weights[0, output] += change[output] / BIAS
+            self.weights[0, output] += change[output] / self.tables.bias
 
     @kernel
     def fade(self, first: float, others: float) -> None:

@@ -10,7 +10,6 @@ from twinsense.approximators.base import Plan
 from twinsense.approximators.pairs import rewiring
 from twinsense.approximators.pairs.model import GROUPS, Pairs
 from twinsense.approximators.pairs.tables import (
-    BIAS,
     COARSE,
     FINE,
     INTERVALS,
@@ -69,7 +68,7 @@ class PairsPlan(Plan):
         tables = Tables.of(sensors.categories, slots)
         rows = 1 + int(tables.knots.sum() + slots * tables.pair_size.sum()) + hidden
         hidden_weights = aligned_zeros(int(tables.single_row[FINE, 0]), hidden)
-        hidden_weights[0] = -1 / BIAS
+        hidden_weights[0] = -1 / tables.bias
         shares = np.column_stack([self.first_shares] + [self.other_shares] * (width - 1))
         most_features = 2 + len(INTERVALS) * (2 * sensors.count + 4 * slots) + hidden
         return Pairs(

@@ -15,7 +15,6 @@ COARSE, FINE = 0, 1
 INTERVALS = (4, 16)
 PAIRED_CATEGORIES = 128  # beyond this many, categories share knots in pair tables
 NOBODY = -1
-BIAS = 0.35  # its feature's strength; a stronger one drags every state along with the last
 
 
 def knot_counts(categories: Ints) -> Ints:
@@ -48,6 +47,7 @@ class Tables(State):
     in_use: Ints  # (sensors,), of which the first `used` count
     used: int = 0
     partners: Ints  # (pair slots, 2), NOBODY in a free slot
+    bias: Unsaved[float]  # its feature's strength
     categories: Unsaved[Ints]  # (sensors,)
     knots: Unsaved[Ints]  # (levels, sensors)
     single_row: Unsaved[Ints]  # (levels, sensors), where each table starts
@@ -68,6 +68,8 @@ class Tables(State):
             resting=np.full(len(categories), np.nan),
             in_use=np.zeros(len(categories), np.int64),
             partners=np.full((pair_slots, 2), NOBODY),
+            # A bias drags every input along with the last, and many categories are unrelated.
+            bias=0.35 / max(categories.min() / 6, 1),
             categories=categories,
             knots=singles,
             single_row=starts[: singles.size].reshape(singles.shape),
@@ -123,7 +125,7 @@ class Tables(State):
                 place = readings[sensor] if self.categories[sensor] else position * INTERVALS[level]
                 self.knot[level, sensor] = int(place)
                 self.beyond[level, sensor] = place - int(place)
-        rows[0], strengths[0] = 0, BIAS
+        rows[0], strengths[0] = 0, self.bias
         count = np.uint64(1)
         for level in (COARSE, FINE):
             for sensor in self.awake[:awake]:
@@ -132,7 +134,7 @@ class Tables(State):
                 count = append(rows, strengths, count, row, one - beyond)
                 count = append(rows, strengths, count, row + 1, beyond)
             features.ends[1 + level] = count
-            features.terms[level] = awake + (level == COARSE) * BIAS**2
+            features.terms[level] = awake + (level == COARSE) * self.bias**2
         for level in (COARSE, FINE):
             knots, knot, beyond, linked = self.knots[level], self.knot[level], self.beyond[level], 0
             for slot in range(len(self.partners)):
