@@ -21,9 +21,9 @@ from twinsense.random import Random
 
 VALUE_LAMBDA, SCORE_LAMBDA = 0.88, 0.42
 # How much is lost, of each, by an action that the policy would no longer take.
-VALUE_DOUBT, TRACE_DOUBT = 0.6, 0.9
+VALUE_DOUBT, TRACE_DOUBT = 0.4, 0.83
 SWEEP = 24  # steps
-RECENCY = 2.8  # a sweep starts u^RECENCY of the way back through memory, for a uniform u
+RECENCY = 3.2  # a sweep starts u^RECENCY of the way back through memory, for a uniform u
 PACE_EVERY, FADE_EVERY = 32, 384  # steps
 VALUE_KEPT, SCORES_KEPT = 0.93, 0.4  # at each fading
 

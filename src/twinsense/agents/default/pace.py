@@ -36,14 +36,16 @@ class Pace(State):
         steps, changing = horizon.steps, horizon.changing
         age = min(1 + steps / YOUTH, OLDEST)
         # Heads share one reward, so each needs as many times longer to learn its part.
-        slowing = min(1 + steps / YOUTH / self.heads, OLDEST) ** -0.7
+        actor_age = min(1 + steps / YOUTH / self.heads, OLDEST)
         self.value_step = 0.45 * age**-0.6
-        self.score_step = 0.016 * self.heads**0.1 * slowing
-        self.hidden_step = 0.0035 * slowing
+        self.score_step = 0.016 * self.heads**0.1 * actor_age**-0.73
+        self.hidden_step = 0.0035 * actor_age**-0.73
         self.score_decay = 0.0164 * (1 + 7 * changing) / math.sqrt(self.heads)
         self.score_doubt = 0.6 / self.heads**0.375
         # With several heads, a better action may need more than one to change at once.
-        self.exploration = 0.054 * min(self.heads, 4) ** 0.25 * (1 + 0.3 * changing) * age**-0.08
+        self.exploration = (
+            0.054 * min(self.heads, 4) ** 0.25 * (1 + 0.3 * changing) * actor_age**-0.35
+        )
         self.replays = self.first_replays * max(
             age**-0.5, 1 / 3, min(changing + horizon.ending, 1.0)
         )
@@ -55,5 +57,5 @@ class Pace(State):
         self.error_size += (error_size - self.error_size) / min(self.errors, ERROR_MEMORY)
         long_weight = 1 / min(self.errors, LONG_ERROR_MEMORY)
         self.long_error_size += (error_size - self.long_error_size) * long_weight
-        temperature = self.exploration * (self.error_size + 0.15 * self.long_error_size)
+        temperature = self.exploration * (self.error_size + 0.1 * self.long_error_size)
         self.beta = 1 / temperature if temperature > 1e-300 else 0.0

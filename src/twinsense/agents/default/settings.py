@@ -20,7 +20,7 @@ from twinsense.spaces.sensors import Sensors
 
 SHORTEST_MEMORY, USUAL_MEMORY = 256, 16_384  # steps
 USUAL_MEMORY_BYTES = 2**25
-VALUE_SHARES = Shares(coarse=2.0, fine=1.4, coarse_pairs=1.8, fine_pairs=7.0, hidden=0.9)
+VALUE_SHARES = Shares(coarse=2.0, fine=1.4, coarse_pairs=1.8, fine_pairs=7.0, hidden=1.1)
 SCORE_SHARES = Shares(coarse=2.0, fine=1.2, coarse_pairs=2.0, fine_pairs=4.3, hidden=1.1)
 
 

@@ -11,7 +11,7 @@ from twinsense.jit.simd import LANES, load, multiply_add, spread, store, total
 
 GROUPS, HIDDEN = 5, 4  # the tables' four groups of features, then the hidden units
 SIGNAL_MEMORY = 1000  # adjustments
-ACTIVITY = 0.16  # the share of inputs that each hidden unit is nudged to answer
+ACTIVITY = 0.15  # the share of inputs that each hidden unit is nudged to answer
 NUDGE = 3.5  # hidden steps
 
 
