@@ -43,12 +43,10 @@ class Pace(State):
         self.score_decay = 0.0164 * (1 + 7 * changing) / math.sqrt(self.heads)
         self.score_doubt = 0.6 / self.heads**0.375
         # With several heads, a better action may need more than one to change at once.
-        self.exploration = (
-            0.054 * min(self.heads, 4) ** 0.25 * (1 + 0.3 * changing) * actor_age**-0.35
-        )
-        self.replays = self.first_replays * max(
-            age**-0.5, 1 / 3, min(changing + horizon.ending, 1.0)
-        )
+        boldness = min(self.heads, 4) ** 0.25 * (1 + 0.3 * changing)
+        self.exploration = 0.054 * boldness * actor_age**-0.35
+        eventful = min(changing + horizon.ending, 1.0)
+        self.replays = self.first_replays * max(age**-0.5, 1 / 3, eventful)
 
     @kernel
     def record(self, error_size: float) -> None:

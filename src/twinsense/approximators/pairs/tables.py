@@ -15,6 +15,7 @@ COARSE, FINE = 0, 1
 INTERVALS = (4, 16)
 PAIRED_CATEGORIES = 128  # beyond this many, categories share knots in pair tables
 NOBODY = -1
+CROWD = 12  # sensors; beyond this, single tables take more of each change, as few pairs have one
 
 
 def knot_counts(categories: Ints) -> Ints:
@@ -35,7 +36,7 @@ class Features(State):
     rows: Ints
     strengths: Singles
     ends: Ints  # (groups + 1,), from 0
-    terms: Floats  # (groups,), how many tables or units each has
+    terms: Floats  # (groups,), among how many tables or units each one's share is split
 
 
 class Tables(State):
@@ -134,7 +135,7 @@ class Tables(State):
                 count = append(rows, strengths, count, row, one - beyond)
                 count = append(rows, strengths, count, row + 1, beyond)
             features.ends[1 + level] = count
-            features.terms[level] = awake + (level == COARSE) * self.bias**2
+            features.terms[level] = min(awake, CROWD) + (level == COARSE) * self.bias**2
         for level in (COARSE, FINE):
             knots, knot, beyond, linked = self.knots[level], self.knot[level], self.beyond[level], 0
             for slot in range(len(self.partners)):
