@@ -79,6 +79,11 @@ def test_names_a_sensor_that_matters_only_to_the_choice():
     assert (agent.relevance.max(), np.median(agent.relevance)) == (1, 0)
 
 
+def test_each_switch_of_a_bank_follows_its_own_sensor():
+    env = Bandit(Box(-1, 1, (24,)), MultiBinary(12), lambda o, a, _: np.mean(a == (o[:12] > 0)))
+    assert trained(env, 15_000)[1].returns[-1000:].mean() > 0.85
+
+
 def test_a_mixture_of_actions():
     def reward(observation, action, _):
         dial, (bank, mode) = action["dial"][0], action["rest"]

@@ -37,13 +37,15 @@ class Pace(State):
         age = min(1 + steps / YOUTH, OLDEST)
         # Heads share one reward, so each needs as many times longer to learn its part.
         actor_age = min(1 + steps / YOUTH / self.heads, OLDEST)
+        # Among many heads, each one's exploration is noise to the others, and its own say small.
+        crowd = min(max(self.heads / 4, 1), 16)
         self.value_step = 0.45 * age**-0.6
-        self.score_step = 0.016 * self.heads**0.1 * actor_age**-0.73
+        self.score_step = 0.016 * crowd**0.35 * actor_age**-0.73
         self.hidden_step = 0.0035 * actor_age**-0.73
         self.score_decay = 0.0164 * (1 + 7 * changing) / math.sqrt(self.heads)
         self.score_doubt = 0.6 / self.heads**0.375
-        # With several heads, a better action may need more than one to change at once.
-        boldness = min(self.heads, 4) ** 0.25 * (1 + 0.3 * changing)
+        # With a few heads, a better action may need more than one to change at once.
+        boldness = min(self.heads, 4) ** 0.25 / crowd**0.3 * (1 + 0.3 * changing)
         self.exploration = 0.054 * boldness * actor_age**-0.35
         eventful = min(changing + horizon.ending, 1.0)
         self.replays = self.first_replays * max(age**-0.5, 1 / 3, eventful)

@@ -139,14 +139,19 @@ class Screen(State):
 
     @kernel
     def over_heads(self, candidate: Singles, series: Singles) -> float:
-        """Heads explore independently, so their evidence adds. Options in one head do not."""
-        chi_squared = 0.0
+        """Heads explore independently, so their evidence adds. Options in one head do not.
+
+        A sensor may also matter to one head alone, which the sum over many would drown. That
+        needs no stricter test: the more heads there are, the more sensors are likely to matter.
+        """
+        chi_squared = strongest = 0.0
         for head in range(self.heads.count):
             options, best = self.heads.span(head), 0.0
             for option in range(options.start, options.stop - 1):
                 best = max(best, z_squared(candidate, series[option]))
-            chi_squared += best - 2 * math.log(max(len(options) - 1, 1))
-        return standard_score(chi_squared, self.heads.count)
+            best -= 2 * math.log(max(len(options) - 1, 1))
+            chi_squared, strongest = chi_squared + best, max(strongest, best)
+        return max(standard_score(chi_squared, self.heads.count), standard_score(strongest, 1))
 
 
 @kernel
