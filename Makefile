@@ -25,6 +25,8 @@ papers: .venv/.installed  ## Reproduce both papers, and rewrite their results in
 		$(BIN)/twinsense reproduce $$paper --out runs/$$paper && mkdir -p docs/$$paper && \
 		cp runs/$$paper/*.png runs/$$paper/*.md docs/$$paper || exit 1; \
 	done
+	$(BIN)/twinsense reproduce twin-net --search --out runs/search
+	cp runs/search/summary.md docs/twin-net/search.md
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

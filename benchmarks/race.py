@@ -11,7 +11,7 @@ import twinsense as ts
 from benchmarks import tasks
 from benchmarks.measuring import DOCS, peer
 from benchmarks.peers.runs import Stopwatch
-from twinsense.experiments.figures import COLOURS, panels
+from twinsense.experiments.figures import COLOURS, logarithmic, panels
 from twinsense.experiments.markdown import table
 
 LIBRARIES = {"SB3": "stable_baselines", "Rejax": "jax_rejax", "MushroomRL": "mushroom"}
@@ -118,14 +118,16 @@ def draw(results):
         for axes, (task, outcomes) in zip(all_axes, results.items(), strict=True):
             for name, outcome in outcomes.items():
                 place = entrants.index(name)
-                (handles[name],) = axes.loglog(
+                (handles[name],) = axes.plot(
                     outcome.median("seconds"),
                     outcome.median("steps"),
                     "**osD^vP"[place],
                     color=[COLOURS[0], "black", *COLOURS[1:]][place],
                     markersize=13 if name in (OURS, OURS_COMPILED) else 7,
                 )
+            logarithmic(axes, "xy")
             axes.set(title=task.label, xlim=(1e-3, 1e3), ylim=(1e3, 4e5))
             axes.set(xlabel="CPU seconds to solve", ylabel="steps to solve")
+            axes.set_xticks([0.01, 0.1, 1, 10, 100])
             axes.grid(alpha=0.25)
         axes.figure.legend(handles.values(), handles, loc="outside lower center", ncols=4)

@@ -50,6 +50,15 @@ def band(axes: Axes, x: Any, middle: Any, low: Any, high: Any, **style: Any) -> 
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
+def logarithmic(axes: Axes, sides: str) -> None:
+    """Give "x", "y" or "xy" a log scale, with plain numbers as its labels."""
+    for side in sides:
+        axes.set(**{f"{side}scale": "log"})
+        axis = getattr(axes, f"{side}axis")
+        axis.set_major_formatter("{x:,g}")
+        axis.set_minor_formatter("")
+
+
 def draw_relevance(path: Path, names: Sequence[str], relevance: Floats) -> None:
     """Bars for the most relevant sensors."""
     order = np.argsort(-relevance, kind="stable")

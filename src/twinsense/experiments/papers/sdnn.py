@@ -22,7 +22,12 @@ TASK, EPISODES, PART = "twinsense/SwingUp-v0", 100, 20
 VARIABLES = (4, 5, 6)  # m
 NETWORKS = {"SDNN": "sdnn-q", "RBF": "rbf-q"}
 OURS = "default (ours)"
-CANDIDATES = {"step_size": (0.1, 0.2, 0.4, 0.7, 1.0), "gamma": (0.95, 0.99), "epsilon": (0.0, 0.05)}
+# With no exploration at all, the RBF network would make the same run on every seed.
+CANDIDATES = {
+    "step_size": (0.1, 0.2, 0.4, 0.7, 1.0),
+    "gamma": (0.95, 0.99),
+    "epsilon": (0.01, 0.05),
+}
 ALIKE, BADLY = 1.15, 1.25  # factors
 
 Seconds = Mapping[tuple[str, int], Floats]  # (seeds, episodes) for each method and m

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from twinsense.experiments.figures import panels
+from twinsense.experiments.figures import logarithmic, panels
 from twinsense.experiments.jobs import Job
 from twinsense.experiments.papers.claims import Claim, Measure
 from twinsense.experiments.papers.study import Study
@@ -28,11 +28,12 @@ def claims(study: Study, trials: Mapping[str, Trial]) -> Iterator[Claim]:
     }
     with panels(study.out / "cost.png") as (axes,):
         for name, sizes in VARIABLES.items():
-            axes.semilogy(sizes, median(costs[name]), marker="o", label=name)
+            axes.plot(sizes, median(costs[name]), marker="o", label=name)
         m = np.array(VARIABLES["SDNN"])
         pairs = m * (m - 1)
-        axes.semilogy(m, median(costs["SDNN"][0]) * pairs / pairs[0], "k:", label="as m (m - 1)")
+        axes.plot(m, median(costs["SDNN"][0]) * pairs / pairs[0], "k:", label="as m (m - 1)")
         axes.set(xlabel="variables, m", ylabel="microseconds a step")
+        logarithmic(axes, "y")
         axes.legend()
     power = bootstrap(median, _slopes(np.log(pairs), costs["SDNN"]))
     yield Claim(

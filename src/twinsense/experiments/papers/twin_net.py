@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import ScalarFormatter
 
 from twinsense.envs.maze import SHORTEST_PATH
-from twinsense.experiments.figures import band, panels
+from twinsense.experiments.figures import band, logarithmic, panels
 from twinsense.experiments.markdown import code, table
 from twinsense.experiments.papers.claims import Claim, Measure, between, verdicts
 from twinsense.experiments.papers.study import Lengths, Study
@@ -117,9 +116,8 @@ def _draw(path: Path, steps: Mapping[str, Mapping[str, Floats]], names: list[str
                 band(axes, 1 + np.arange(len(middle)), middle, low, middle + deviation, label=name)
             axes.axhline(SHORTEST_PATH, color="black", linestyle=":", label="shortest path")
             axes.set(title=maze, xlabel="episode", ylabel="steps: mean and standard deviation")
-            axes.set_yscale("log")
+            logarithmic(axes, "y")
             axes.set_yticks([SHORTEST_PATH, 30, 100, 300, 800])
-            axes.yaxis.set_major_formatter(ScalarFormatter())
         all_axes[0].figure.legend(
             *all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5
         )
