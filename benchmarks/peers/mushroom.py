@@ -7,6 +7,7 @@ from mushroom_rl.features import Features
 from mushroom_rl.features.tiles import Tiles
 from mushroom_rl.policy import EpsGreedy
 from mushroom_rl.utils import spaces
+from mushroom_rl.utils.parameters import Parameter
 
 from benchmarks.peers.runs import Stopwatch, serve
 
@@ -20,7 +21,7 @@ def learner_for(env):
     problem = MDPInfo(spaces.Box(low, high), spaces.Discrete(actions), 1.0, np.inf)
     shapes = {"input_shape": (tiles.size,), "output_shape": (actions,), "n_actions": actions}
     return TrueOnlineSARSALambda(
-        problem, EpsGreedy(0.0), STEP_SIZE / TILINGS, LAMBDA, tiles, shapes
+        problem, EpsGreedy(0.0), Parameter(STEP_SIZE / TILINGS), LAMBDA, tiles, shapes
     )
 
 

@@ -213,13 +213,18 @@ class Agent:
     def _exploit(self) -> Callable[..., None]:
         return bind(self.core.exploit, self._inbox, self._no_mask, self._outbox)
 
+    @functools.cached_property
+    def _answer(self) -> Callable[..., None]:
+        rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
+        return bind(self.core.consult, rows, self._no_mask, True, choices, self._inbox, tables)
+
     def _consult(self, observation: Any, mask: Any = None, greedy: bool = True) -> _Answers:
         rows, is_batch = self.sensors.rows(observation)
         allowed = self._no_mask if mask is None else self.actions.allowed(mask, "mask")
         choices = np.empty((len(rows), len(self._choices)), np.int64)
         values, tables = np.empty(len(rows)), np.empty((2, len(rows), len(self.core.aside.scores)))
         try:
-            self.core.consult(rows, allowed, bool(greedy), choices, values, tables)
+            self._answer(rows, allowed, bool(greedy), choices, values, tables)
         except DataError as error:
             raise self.explain(error, rows) from None
         if is_batch:
