@@ -19,6 +19,8 @@ bounds: .venv/.dev  ## The tests again, with every index in every kernel checked
 
 bench: .venv/.bench .peers/.installed  ## Measure beside the peers, and rewrite docs/benchmarks.md
 	$(BIN)/python -m benchmarks
+	$(MAKE) demo
+	cp runs/demo/relevance.png docs
 
 papers: .venv/.installed  ## Reproduce both papers, and rewrite their results in docs/
 	for paper in twin-net sdnn; do \

@@ -26,7 +26,7 @@ OURS = "default (ours)"
 CANDIDATES = {
     "step_size": (0.1, 0.2, 0.4, 0.7, 1.0),
     "gamma": (0.95, 0.99),
-    "epsilon": (0.001, 0.02),
+    "epsilon": (0.001,),
 }
 ALIKE, BADLY = 1.15, 1.25  # factors
 

@@ -42,9 +42,9 @@ class Study:
 
     @property
     def tuning_seeds(self) -> range:
-        """As many others."""
+        """Twice as many others: a few stuck runs can decide a search."""
         start = self.reported_seeds.stop + 1000
-        return range(start, start + self.seeds)
+        return range(start, start + 2 * self.seeds)
 
     def run(self, trials: Sequence[Trial], episodes: int) -> Lengths:
         """Each trial's episode lengths on the reported seeds."""
