@@ -66,7 +66,7 @@ class Horizon(State):
         """Set the discount. Episodes that end sooner than the horizon need no shortening."""
         autocorrelation = 1 - self.jumps / (2 * self.variance) if self.variance > 0 else 0.0
         smooth = self.grows * _ramp(autocorrelation, 0.45, 0.7) * _ramp(self.changing, 0.1, 0.3)
-        horizon = 6 + (self.steps / 1500) ** 0.75
+        horizon = 7 + (self.steps / 1500) ** 0.75
         short = min((1 - 1 / horizon) / max(1 - self.ending, 1e-9), self.gamma)
         self.discount = self.gamma + smooth * (short - self.gamma)
 

@@ -28,7 +28,7 @@ class Pace(State):
     first_replays: Unsaved[int]
 
     def is_sound(self) -> bool:
-        return self.errors >= 0 and 0 <= self.replays <= self.first_replays
+        return self.errors >= 0 and 0 <= self.replays <= 2 * self.first_replays
 
     @kernel
     def set_for(self, horizon: Horizon) -> None:
@@ -40,14 +40,14 @@ class Pace(State):
         # Among many heads, each one's exploration is noise to the others, and its own say small.
         crowd = min(max(self.heads / 4, 1), 16)
         self.value_step = 0.45 * age**-0.6
-        self.score_step = 0.016 * crowd**0.35 * actor_age**-0.73
+        self.score_step = 0.016 * (1 + 0.35 * changing) * crowd**0.35 * actor_age**-0.73
         self.hidden_step = 0.0035 * actor_age**-0.73
-        self.score_decay = 0.0164 * (1 + 7 * changing) / math.sqrt(self.heads)
+        self.score_decay = 0.0164 * (1 + 8 * changing) / math.sqrt(self.heads)
         self.score_doubt = 0.6 / self.heads**0.375
         # With a few heads, a better action may need more than one to change at once.
         boldness = min(self.heads, 4) ** 0.25 / crowd**0.3 * (1 + 0.3 * changing)
-        self.exploration = 0.054 * boldness * actor_age**-0.35
-        eventful = min(changing + horizon.ending, 1.0)
+        self.exploration = 0.054 * boldness * actor_age**-0.42
+        eventful = min(changing + horizon.ending, 1.0) * min(age, 1.5)
         self.replays = self.first_replays * max(age**-0.5, 1 / 3, eventful)
 
     @kernel

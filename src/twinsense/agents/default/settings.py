@@ -20,7 +20,7 @@ from twinsense.spaces.sensors import Sensors
 
 SHORTEST_MEMORY, USUAL_MEMORY = 256, 16_384  # steps
 USUAL_MEMORY_BYTES = 2**25
-VALUE_SHARES = Shares(coarse=2.0, fine=1.4, coarse_pairs=1.8, fine_pairs=7.0, hidden=1.1)
+VALUE_SHARES = Shares(coarse=2.0, fine=1.4, coarse_pairs=1.5, fine_pairs=7.0, hidden=1.1)
 SCORE_SHARES = Shares(coarse=2.0, fine=1.2, coarse_pairs=2.0, fine_pairs=4.3, hidden=1.1)
 
 
@@ -29,7 +29,7 @@ class Default(Settings):
     """None of these needs setting. The last four are there to show what each part buys."""
 
     replays: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 6
-    """Remembered steps learned from after each new one, at first; later as few as a third."""
+    """Remembered steps learned from after each new one, at first. Later, 1/3 to 3/2 of this."""
     memory: Annotated[int, msgspec.Meta(ge=SHORTEST_MEMORY)] | None = None
     """Steps remembered: 16,384, or as many as fit in 32 MiB."""
     hidden: Annotated[int, msgspec.Meta(ge=0)] | None = None
