@@ -154,6 +154,7 @@ def ablation():
     maze = dataclasses.replace(tasks.MAZE, seeds=100)
     columns = {"Acrobot": tasks.COMPILED_ACROBOT, "+ 64 noise": noisy, "MazeBits": maze}
     columns |= {"Pendulum": tasks.PENDULUM, "KeyMatch": key_match}
+    columns["Pumps"] = tasks.Task("examples.switch_bank:Pumps-v0", 0, 5000, seeds=10, fixed=True)
     rows = []
     for part, settings in ABLATIONS.items():
         row = {"Left out": part, "Setting": " ".join(code(f"{k}={v}") for k, v in settings.items())}

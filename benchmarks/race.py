@@ -20,16 +20,16 @@ OURS, OURS_COMPILED = "twinsense default", "twinsense default, compiled"
 # For each task: the entrant, its seeds, and the steps after which it gives up.
 FIELD = {
     tasks.ACROBOT: [
-        ("SB3 DQN", 3, 100_000),
+        ("SB3 DQN", 2, 100_000),
         ("SB3 PPO", 3, 200_000),
         ("Rejax PPO", 15, 500_000),
         ("Rejax PQN", 5, 500_000),
-        ("MushroomRL Sarsa", 3, 100_000),
+        ("MushroomRL Sarsa", 2, 80_000),
     ],
     tasks.NOISY_ACROBOT: [("SB3 DQN", 1, 100_000), ("Rejax PPO", 5, 500_000)],
     tasks.CART_POLE: [("SB3 PPO", 3, 100_000)],
     tasks.MOUNTAIN_CAR: [("MushroomRL Sarsa", 5, 100_000)],
-    tasks.LANDER: [("SB3 DQN", 1, 200_000)],
+    tasks.LANDER: [("SB3 DQN", 1, 140_000)],
     tasks.MAZE: [("SB3 A2C", 3, 100_000)],
     tasks.KEY_MATCH: [("SB3 PPO", 1, 50_000)],
     tasks.MOBILE: [("SB3 PPO", 1, 20_000)],
@@ -103,11 +103,16 @@ def report():
 
 
 def lead(results, key):
+    """A peer that gave up counts with what it had spent, which flatters it."""
     ratios = []
     for outcomes in results.values():
         medians = {name: outcome.median(key) for name, outcome in outcomes.items()}
         own = [medians.pop(name) for name in (OURS, OURS_COMPILED) if name in medians]
-        ratios.append(min(medians.values()) / (min(own) if key == "seconds" else own[0]))
+        spent = min(np.median([run[key] for run in outcomes[name].runs]) for name in medians)
+        best = min(medians.values())
+        ratios.append(
+            (best if best < math.inf else spent) / (min(own) if key == "seconds" else own[0])
+        )
     return np.exp(np.mean(np.log(ratios)))
 
 

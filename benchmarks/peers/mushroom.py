@@ -1,4 +1,4 @@
-"""MushroomRL's true online Sarsa(lambda), on 8 tilings of 8 tiles a side."""
+"""MushroomRL's true online Sarsa(lambda), on tiles."""
 
 import numpy as np
 from mushroom_rl.algorithms.value import TrueOnlineSARSALambda
@@ -11,13 +11,14 @@ from mushroom_rl.utils.parameters import Parameter
 
 from benchmarks.peers.runs import Stopwatch, serve
 
-TILINGS, TILES, STEP_SIZE, LAMBDA = 8, 8, 0.5, 0.9
+TILINGS, STEP_SIZE, LAMBDA = 8, 0.5, 0.9
+TILES = {2: 8, 6: 4}  # a side, by the number of sensors; its traces are dense
 
 
 def learner_for(env):
     low, high = env.observation_space.low.astype(float), env.observation_space.high + 1e-6
     actions = int(env.action_space.n)
-    tiles = Features(tilings=Tiles.generate(TILINGS, [TILES] * len(low), low, high))
+    tiles = Features(tilings=Tiles.generate(TILINGS, [TILES[len(low)]] * len(low), low, high))
     problem = MDPInfo(spaces.Box(low, high), spaces.Discrete(actions), 1.0, np.inf)
     shapes = {"input_shape": (tiles.size,), "output_shape": (actions,), "n_actions": actions}
     return TrueOnlineSARSALambda(
