@@ -57,6 +57,7 @@ class Agent:
         self._outbox = np.zeros_like(self._choices)
         self._read_action = self.actions.reader(self._outbox)
         self.sensors.complaint(inbox[None])  # or the first bad reading would wait for the compiler
+        self._first_closed = bind(learner.heads.first_closed, core.no_mask)
         self._act = bind(core.act, inbox, core.no_mask, self._outbox)
         self._observe = bind(core.observe, inbox, 0.0, False, core.no_mask, self._choices)
 
@@ -195,9 +196,7 @@ class Agent:
     def _next_options(self, mask: Any, ended: bool) -> Bools:
         allowed = self.actions.allowed(mask, "next_mask")
         # Environments often close every option once an episode is over.
-        closed = (
-            ended and not np.logical_or.reduceat(allowed, self.core.learner.heads.first[:-1]).all()
-        )
+        closed = ended and self._first_closed(allowed) >= 0
         return self._no_mask if closed else allowed
 
     def _decide(self, decide: Callable[..., None], observation: Any, mask: Any) -> Any:
