@@ -54,6 +54,14 @@ def test_an_ambiguous_file_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_what_is_read_is_written_back_the_same(tmp_path):
+    ((trial, history),) = read(tmp_path, CLEAN).items()
+    assert (
+        tables.as_text(trial, tables.episode_rows(history.returns, history.lengths)).splitlines()
+        == ROWS
+    )
+
+
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(ts.TwinsenseError, match="UTF-8"):
         read(tmp_path, CLEAN, "utf-16")

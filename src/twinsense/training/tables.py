@@ -45,10 +45,9 @@ def header(table: str) -> str:
 def as_text(trial: Trial, rows: Rows) -> str:
     """One trial's lines of a table."""
     named = dataclasses.asdict(trial) | {"settings": trial.settings_json}
-    start = io.StringIO()
-    csv.writer(start, lineterminator=",").writerow(named[column] for column in TRIAL)
-    prefix = start.getvalue()
-    return "".join(f"{prefix}{','.join(map(str, row))}\n" for row in rows)
+    start, text = [named[column] for column in TRIAL], io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([*start, *row] for row in rows)
+    return text.getvalue()
 
 
 def write(folder: Path, table: str, rows: Mapping[Trial, Rows]) -> None:
