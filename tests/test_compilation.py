@@ -2,11 +2,16 @@
 
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numba
+import numpy as np
+import pytest
 from helpers import COMMAND, ENVIRONMENT, python
 
 import twinsense
+from twinsense.jit import cache, kernel, same
 
 TRAIN = ["train", "twinsense/MazeBits-v0", "--agent", "cacla", "--episodes", "3", "--out"]
 
@@ -88,3 +93,75 @@ print(ts.make_agent("flat", Discrete(2), Discrete(2)).value(0))
         callee = f"from twinsense.jit import kernel\n@kernel\ndef level():\n    return {level}\n"
         (tmp_path / "callee.py").write_text(callee)
         assert float(python("-B", tmp_path / "model.py")) == level
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "folder", lambda: tmp_path)
+    return tmp_path
+
+
+def had_to_compile(dtype=float):
+    """Use one of the package's kernels as a new process would."""
+    fresh = kernel(same.function)
+    assert fresh(np.ones(3, dtype), np.ones(3, dtype))
+    assert not fresh(np.ones(3, dtype), np.zeros(3, dtype))
+    return bool(fresh.for_python.stats.cache_misses)
+
+
+def test_each_signature_is_compiled_once(folder):
+    assert [had_to_compile(dtype) for dtype in (float, int, float, int)] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: b"",
+        lambda whole: whole[: len(whole) // 2],
+        lambda whole: bytes(len(whole)),
+        lambda whole: whole[:500] + bytes([whole[500] ^ 1]) + whole[501:],
+    ],
+    ids=["empty", "truncated", "zeroed", "one bit of the machine code"],
+)
+def test_a_damaged_file_is_compiled_again_and_replaced(folder, damage):
+    had_to_compile()
+    (path,) = folder.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert [had_to_compile(), had_to_compile()] == [True, False]
+
+
+def test_a_file_that_can_be_neither_read_nor_written_is_done_without(folder):
+    had_to_compile()
+    (path,) = folder.iterdir()
+    path.unlink()
+    path.mkdir()
+    assert had_to_compile()
+
+
+def test_a_folder_that_is_deleted_meanwhile_is_made_again(folder):
+    had_to_compile()
+    shutil.rmtree(folder)
+    assert [had_to_compile(), had_to_compile()] == [True, False]
+
+
+def test_threads_never_touch_numbas_settings(folder, monkeypatch):
+    changed = []
+
+    class Watched(type(numba.config)):
+        def __setattr__(self, name, value):
+            changed.append(name)
+            super().__setattr__(name, value)
+
+    monkeypatch.setattr(numba.config, "__class__", Watched)
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(had_to_compile, [float] * 8)) == 1
+    assert changed == []
+
+
+def test_it_says_that_it_cannot_run_uncompiled(tmp_path):
+    settings = ENVIRONMENT | {"NUMBA_DISABLE_JIT": "1"}
+    result = subprocess.run(
+        [*COMMAND, *TRAIN, "run"], env=settings, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 2
+    assert "cannot run with NUMBA_DISABLE_JIT" in result.stderr

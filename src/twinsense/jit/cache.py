@@ -5,23 +5,32 @@ the folder is named after all of the package's kernel sources, and the type of a
 `State` after all of the user's.
 """
 
+import contextlib
 import functools
 import hashlib
 import linecache
-import tempfile
+import pickle
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
-from filelock import FileLock
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 
 PACKAGE = Path(__file__).parent.parent
 WITHOUT_KERNELS = {"cli", "experiments"}
+CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _user_sources: set[str] = set()
+
+
+def fingerprint(*parts: object) -> str:
+    """A short hash of how the parts print."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def is_ours(definition: Any) -> bool:
@@ -38,41 +47,48 @@ def note_user_kernel(function: Callable[..., Any]) -> None:
 
 def user_fingerprint() -> str:
     """A hash of every kernel source from outside the package."""
-    return hashlib.sha256("".join(sorted(_user_sources)).encode()).hexdigest()[:16]
+    return fingerprint(*sorted(_user_sources))
 
 
 @functools.cache
-def folder() -> Path | None:
-    """This version's cache folder, or None on a machine that lets us write none."""
-    digest = hashlib.sha256(repr((numba.__version__, numba.config.BOUNDSCHECK)).encode())
-    for source in sorted(PACKAGE.rglob("*.py")):
-        if source.parent.name not in WITHOUT_KERNELS:
-            digest.update(source.read_bytes())
+def folder() -> Path:
+    """This version's cache folder. It may not exist."""
+    compiler = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT)
+    sources = (path for path in PACKAGE.rglob("*.py") if path.parent.name not in WITHOUT_KERNELS)
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir(PACKAGE.name)
-    path = Path(root, digest.hexdigest()[:16])
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except OSError:
-        return None
-    return path
+    return Path(root, fingerprint(compiler, *map(Path.read_bytes, sorted(sources))))
 
 
-def keep_on_disk(dispatcher: Any) -> None:
-    """Cache what a Numba dispatcher compiles."""
-    root = folder()
-    if root is None:
-        return
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(root)
-    try:
-        dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = usual
-    compile_unguarded = dispatcher.compile
+class DiskCache(NullCache):
+    """A dispatcher's cache: one file for each signature, which starts with its own checksum.
 
-    def compile_alone(signature: Any) -> Any:
-        # Processes that write one cache at once can corrupt its index.
-        with global_compiler_lock, FileLock(root / "lock", is_singleton=True):
-            return compile_unguarded(signature)
+    A file that is damaged, half written or being written by two processes fails the check, and is
+    compiled again. So there is no index to keep whole, and no lock.
+    """
 
-    dispatcher.compile = compile_alone
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """What was compiled for these argument types, or None."""
+        try:
+            stored = self._path(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        checksum, content = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+        if checksum != hashlib.sha256(content).digest():
+            return None
+        context.refresh()  # defines the symbols that the code links to
+        return CompileResult._rebuild(context, *pickle.loads(content))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        """Keep it if the disk allows. If not, the next process compiles for itself."""
+        if result.library.has_dynamic_globals:  # addresses that hold in this process only
+            return
+        path, content = self._path(signature, result.codegen), serialize.dumps(result._reduce())
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(hashlib.sha256(content).digest() + content)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        return folder() / f"{self._name}-{fingerprint(signature, codegen.magic_tuple())}"

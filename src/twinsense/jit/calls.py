@@ -14,7 +14,7 @@ from twinsense.jit.state import State
 
 def _compiled(method: Any, arguments: tuple[Any, ...]) -> Any:
     signature = tuple(numba.typeof(value) for value in (method.__self__, *arguments))
-    if signature not in method.__func__.overloads:  # `compile` would wait for the cache's lock
+    if signature not in method.__func__.overloads:  # `compile` would wait for other threads
         method.__func__.compile(signature)
     return method.__func__.overloads[signature]
 

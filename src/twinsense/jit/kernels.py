@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from twinsense.errors import TwinsenseError
 from twinsense.jit import cache
 from twinsense.jit.subroutines import Subroutine
 
@@ -14,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it drops NaN checks, and reordered sums would let the two drivers drift apart.
 # No runtime (_nrt): kernels cannot allocate, and in return never count references.
-OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
 class Kernel:
@@ -29,9 +30,14 @@ class Kernel:
     @functools.cached_property
     def for_python(self) -> Any:
         """The dispatcher that Python calls."""
+        if numba.config.DISABLE_JIT:
+            raise TwinsenseError(
+                "twinsense cannot run with NUMBA_DISABLE_JIT set, because its kernels use machine "
+                "instructions that Python lacks; unset it. NUMBA_BOUNDSCHECK=1 checks their indices"
+            )
         dispatcher = numba.njit(**OPTIONS)(self.function)
-        if cache.is_ours(self.function):
-            cache.keep_on_disk(dispatcher)
+        if cache.is_ours(self.function) and not self.function.__closure__:  # its name is its key
+            dispatcher._cache = cache.DiskCache(self.function)
         return dispatcher
 
     @functools.cached_property

@@ -15,6 +15,7 @@ from numba.core.typing import templates
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
+from twinsense.jit.cache import fingerprint
 from twinsense.jit.kernels import Kernel
 from twinsense.jit.subroutines import template
 
@@ -31,7 +32,7 @@ class StateType(types.Type):
         _classes[label] = owner
         self.label = label
         self.fields = fields
-        super().__init__(f"{label}({', '.join(str(kind) for kind, _ in fields.values())})")
+        super().__init__(f"{label}({fingerprint(fields)})")
 
     def method(self, name: str) -> Any:
         """The subroutine of the kernel method `name`, or None."""

@@ -12,7 +12,8 @@ from twinsense.jit import cache
 from twinsense.jit.native import StateType
 
 Field = TypeVar("Field")
-Unsaved: TypeAlias = Annotated[Field, "unsaved"]
+_LEFT_OUT = object()
+Unsaved: TypeAlias = Annotated[Field, _LEFT_OUT]
 """Marks a field that checkpoints leave out: scratch space, or what the settings determine."""
 
 SCALARS = {float: np.float64, int: np.int64, bool: np.bool_}
@@ -48,7 +49,9 @@ class State:
             name: hint for name, hint in typing.get_type_hints(cls).items() if name[0] != "_"
         }
         marked = typing.get_type_hints(cls, include_extras=True)
-        cls._unsaved = {name for name in cls._hints if marked[name] != cls._hints[name]}
+        cls._unsaved = {
+            name for name in cls._hints if _LEFT_OUT in getattr(marked[name], "__metadata__", ())
+        }
         for name, hint in cls._hints.items():
             if hint in SCALARS:
                 setattr(cls, name, _Scalar(name, getattr(cls, name, None)))

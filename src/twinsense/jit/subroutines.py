@@ -5,8 +5,10 @@ is only translated and linked into its caller. The kernel that Python calls is t
 as a whole, which halves the time to compile.
 """
 
+import contextlib
+import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba import types
@@ -15,6 +17,20 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
+
+FOR_KERNELS_ONLY = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes millions of objects, and searching them for cycles is wasted time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 class _Unoptimised(JITCodeLibrary):
@@ -30,7 +46,7 @@ class Subroutine:
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function = function
-        self._options = options | {"nopython": True, "no_cpython_wrapper": True}
+        self._options = options | FOR_KERNELS_ONLY
         self._translations: dict[tuple[Any, ...], Any] = {}
         lower_builtin(self, types.VarArg(types.Any))(self.emit_call)
         self.numba_type = types.Function(template(self, self.signature))
@@ -44,9 +60,10 @@ class Subroutine:
             flags.no_compile = True
             typing, target = cpu_target.typing_context, cpu_target.target_context
             library = _Unoptimised(target.codegen(), self._function.__name__)
-            self._translations[arguments] = compiler.compile_extra(
-                typing, target, self._function, arguments, None, flags, {}, library
-            )
+            with _collector_paused():
+                self._translations[arguments] = compiler.compile_extra(
+                    typing, target, self._function, arguments, None, flags, {}, library
+                )
         return self._translations[arguments].signature.replace(
             pysig=inspect.signature(self._function)
         )
