@@ -3,11 +3,14 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
+from helpers import small_agent
 
 import twinsense as ts
 
 IDS = [name for name in gym.registry if name.startswith("twinsense/")]
+CLASSICS = ["Acrobot-v1", "CartPole-v1", "MountainCar-v0"]
 
 
 @pytest.mark.filterwarnings("ignore:.*WARN")
@@ -30,7 +33,7 @@ def test_the_picture_follows_the_state(name):
     assert len(pictures) > 1
 
 
-@pytest.mark.parametrize("name", ["Acrobot-v1", "CartPole-v1", "MountainCar-v0"])
+@pytest.mark.parametrize("name", CLASSICS)
 def test_steps_as_gymnasiums_own(name):
     ours, theirs, source = gym.make(f"twinsense/{name}"), gym.make(name), np.random.default_rng(0)
     assert (ours.observation_space, ours.action_space) == (
@@ -120,3 +123,71 @@ def test_noise_leaves_the_environments_own_stream_alone():
     for seed in (3, None, None):
         np.testing.assert_array_equal(noisy.reset(seed=seed)[0][:4], bare.reset(seed=seed)[0])
     np.testing.assert_array_equal(noisy.reset(seed=3)[0], noisy.reset(seed=3)[0])
+
+
+def starts(env, count=5):
+    return np.array([env.reset()[0] for _ in range(count)])
+
+
+@pytest.mark.parametrize("name", [*CLASSICS, "KeyMatch-v0"])
+def test_an_assigned_generator_acts_as_its_seed_does(name):
+    assigned, seeded = gym.make(f"twinsense/{name}"), gym.make(f"twinsense/{name}")
+    assigned.reset(seed=0)
+    assigned.np_random = source = np.random.default_rng(7)
+    assert (assigned.np_random, assigned.np_random_seed) == (source, -1)
+    expected = [seeded.reset(seed=7)[0], *starts(seeded, 4)]
+    np.testing.assert_array_equal(starts(assigned), expected)
+
+
+def test_an_assigned_generator_seeds_the_noise_too_in_both_drivers():
+    def run(seed, wrap):
+        env = wrap(ts.AddNoise(gym.make("twinsense/Acrobot-v1"), 3, 0.9))
+        env.np_random = np.random.default_rng(seed)
+        agent = small_agent("cacla", env)
+        ts.train(agent, env, episodes=3)
+        return agent.value(np.ones(9))
+
+    assert run(1, lambda env: env) == run(1, gym.Wrapper) != run(2, gym.Wrapper)
+
+
+def test_an_unseeded_environment_can_be_replayed_from_the_seed_that_it_reports():
+    env = gym.make("twinsense/CartPole-v1")
+    np.testing.assert_array_equal(env.reset()[0], env.reset(seed=env.np_random_seed)[0])
+
+
+def test_a_seed_gives_the_start_that_it_always_has():
+    """Stored runs resume on this stream: SplitMix64, from NumPy's first 64 bits."""
+    word = int(np.random.default_rng(3).integers(2**64, dtype=np.uint64)) + 0x9E3779B97F4A7C15
+    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)]:
+        word %= 2**64
+        word = (word ^ word >> shift) * factor
+    position = gym.make("twinsense/MountainCar-v0").reset(seed=3)[0][0]
+    assert position == pytest.approx(-0.6 + 0.2 * word / 2**64)
+
+
+@pytest.mark.parametrize("name", CLASSICS)
+def test_options_set_the_range_of_one_start_as_in_gymnasium(name):
+    ours, theirs = gym.make(f"twinsense/{name}"), gym.make(name)
+    for env in (ours, theirs):
+        env.reset(seed=0)
+    for options in ({"low": 0.15, "high": 0.15}, {"high": 0.2}, {"low": -0.7}, {"other": 1}, None):
+        seen, expected = (
+            np.quantile([env.reset(options=options)[0] for _ in range(2000)], [0, 1], axis=0)
+            for env in (ours, theirs)
+        )
+        np.testing.assert_allclose(seen, expected, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"low": 1, "high": 0}, "lower"), ({"low": "x"}, "float"), ({"high": np.nan}, "finite")],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make("twinsense/CartPole-v1").reset(options=options)
+
+
+def test_noise_made_with_numpys_numbers_is_rebuilt_from_its_spec():
+    env = ts.AddNoise(gym.make("twinsense/CartPole-v1"), np.int64(3), np.float32(0.5))
+    rebuilt = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    np.testing.assert_array_equal(rebuilt.reset(seed=0)[0], env.reset(seed=0)[0])

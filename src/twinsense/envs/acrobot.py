@@ -5,8 +5,9 @@ import math
 import gymnasium as gym
 import numpy as np
 
-from twinsense.envs.base import CompiledEnv, Dynamics, symmetric_box
+from twinsense.envs.base import symmetric_box
 from twinsense.envs.canvas import BODY, GOAL, INK, Canvas
+from twinsense.envs.classic import ClassicDynamics, ClassicEnv
 from twinsense.jit import Floats, Ints, kernel
 from twinsense.random import Random
 
@@ -66,15 +67,17 @@ def draw_links(canvas: Canvas, motion: Floats) -> None:
         canvas.disc(joint, 0.05, INK)
 
 
-class AcrobotDynamics(Dynamics):
+class AcrobotDynamics(ClassicDynamics):
     """Torque -1, 0 or 1 every 0.2 s, and -1 for each step before the goal."""
 
     motion: Floats  # shoulder angle, elbow angle, then their speeds
+    low: float = -0.1
+    high: float = 0.1
 
     @kernel
-    def reset(self, random: Random) -> None:
+    def start(self, random: Random, low: float, high: float) -> None:
         for index in range(4):
-            self.motion[index] = np.float32(random.uniform(-0.1, 0.1))
+            self.motion[index] = np.float32(random.uniform(low, high))
         self.measure()
 
     @kernel
@@ -91,7 +94,7 @@ class AcrobotDynamics(Dynamics):
             self.readings[4 + joint] = np.float32(self.motion[2 + joint])
 
 
-class Acrobot(CompiledEnv):
+class Acrobot(ClassicEnv):
     """The same task as Gymnasium's Acrobot-v1."""
 
     dynamics: AcrobotDynamics

@@ -44,9 +44,19 @@ class CompiledEnv(gym.Env[Any, Any]):
         self.observation_space = observations
         self.action_space = actions
         self.render_mode = render_mode
-        self.random = Random.drawn_from(np.random.default_rng())
+        self.random = Random.drawn_from(self.np_random)
         self._actions = Actions(actions)
         self._count = int(actions.n) if isinstance(actions, gym.spaces.Discrete) else 0
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Kernels cannot draw from it, so it seeds `random`, whenever it is seeded or assigned."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, source: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = source, -1  # Gymnasium's mark for "unknown"
+        self.random.reseed(source)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -54,7 +64,7 @@ class CompiledEnv(gym.Env[Any, Any]):
         super().reset(seed=seed)
         if seed is not None:
             self.random.reseed(self.np_random)
-        self.dynamics.reset(self.random)
+        self._start(options)
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -75,6 +85,9 @@ class CompiledEnv(gym.Env[Any, Any]):
     def draw(self, canvas: Canvas) -> None:
         """Paint the present state."""
         raise NotImplementedError
+
+    def _start(self, options: dict[str, Any] | None) -> None:
+        self.dynamics.reset(self.random)
 
     def _observation(self) -> Any:
         if isinstance(self.observation_space, gym.spaces.Discrete):

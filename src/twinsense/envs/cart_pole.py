@@ -5,8 +5,9 @@ import math
 import gymnasium as gym
 import numpy as np
 
-from twinsense.envs.base import CompiledEnv, Dynamics, symmetric_box
+from twinsense.envs.base import symmetric_box
 from twinsense.envs.canvas import BODY, GOAL, INK, Canvas
+from twinsense.envs.classic import ClassicDynamics, ClassicEnv
 from twinsense.jit import Floats, Ints, kernel
 from twinsense.random import Random
 
@@ -15,15 +16,17 @@ POLE_MASS, TOTAL_MASS, HALF_POLE = 0.1, 1.1, 0.5
 TRACK_LIMIT, TILT_LIMIT = 2.4, math.radians(12)
 
 
-class CartPoleDynamics(Dynamics):
+class CartPoleDynamics(ClassicDynamics):
     """Push left or right, and earn 1 a step until the pole tilts or the cart strays too far."""
 
     motion: Floats  # position, speed, tilt, tilt speed
+    low: float = -0.05
+    high: float = 0.05
 
     @kernel
-    def reset(self, random: Random) -> None:
+    def start(self, random: Random, low: float, high: float) -> None:
         for index in range(4):
-            self.motion[index] = random.uniform(-0.05, 0.05)
+            self.motion[index] = random.uniform(low, high)
             self.readings[index] = np.float32(self.motion[index])
 
     @kernel
@@ -41,10 +44,10 @@ class CartPoleDynamics(Dynamics):
         return 1.0, abs(motion[0]) > TRACK_LIMIT or abs(motion[2]) > TILT_LIMIT
 
 
-class CartPole(CompiledEnv):
+class CartPole(ClassicEnv):
     """The same task as Gymnasium's CartPole-v1."""
 
-    metadata = CompiledEnv.metadata | {"render_fps": 50}
+    metadata = ClassicEnv.metadata | {"render_fps": 50}
     dynamics: CartPoleDynamics
 
     def __init__(self, render_mode: str | None = None) -> None:

@@ -5,8 +5,8 @@ import math
 import gymnasium as gym
 import numpy as np
 
-from twinsense.envs.base import CompiledEnv, Dynamics
 from twinsense.envs.canvas import BODY, GOAL, INK, Canvas, Point
+from twinsense.envs.classic import ClassicDynamics, ClassicEnv
 from twinsense.jit import Ints, kernel
 from twinsense.random import Random
 
@@ -14,15 +14,17 @@ WALL, SUMMIT, EDGE, SPEED_LIMIT = -1.2, 0.5, 0.6, 0.07
 FORCE, GRAVITY = 0.001, 0.0025
 
 
-class MountainCarDynamics(Dynamics):
+class MountainCarDynamics(ClassicDynamics):
     """Push left, coast or push right, at -1 a step."""
 
     position: float = 0.0
     speed: float = 0.0
+    low: float = -0.6
+    high: float = -0.4
 
     @kernel
-    def reset(self, random: Random) -> None:
-        self.place(random.uniform(-0.6, -0.4), 0.0)
+    def start(self, random: Random, low: float, high: float) -> None:
+        self.place(random.uniform(low, high), 0.0)
 
     @kernel
     def step(self, choices: Ints) -> tuple[float, bool]:
@@ -38,10 +40,10 @@ class MountainCarDynamics(Dynamics):
         self.readings[0], self.readings[1] = np.float32(position), np.float32(speed)
 
 
-class MountainCar(CompiledEnv):
+class MountainCar(ClassicEnv):
     """The same task as Gymnasium's MountainCar-v0."""
 
-    metadata = CompiledEnv.metadata | {"render_fps": 30}
+    metadata = ClassicEnv.metadata | {"render_fps": 30}
     dynamics: MountainCarDynamics
 
     def __init__(self, render_mode: str | None = None) -> None:

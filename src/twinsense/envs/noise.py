@@ -1,5 +1,6 @@
 """`AddNoise`: useless sensors for any environment."""
 
+import copy
 import math
 from typing import Any
 
@@ -69,6 +70,7 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             raise TwinsenseError(f"correlation must be at least 0 and below 1, not {correlation}")
         if not isinstance(env, gym.Env) or not env.observation_space.is_np_flattenable:
             raise TwinsenseError("AddNoise needs a single environment with array observations")
+        count, correlation = int(count), float(correlation)  # NumPy's would keep `spec` from JSON
         gym.utils.RecordConstructorArgs.__init__(self, count=count, correlation=correlation)
         super().__init__(env)
         self.noise = Noise.of(count, correlation)
@@ -83,18 +85,31 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             dtype=self._dtype.type,
         )
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The environment's. Assigning it seeds the noise too, without drawing from it."""
+        return self.env.np_random
+
+    @np_random.setter
+    def np_random(self, source: np.random.Generator) -> None:
+        self._seed_noise(int(copy.deepcopy(source).integers(2**63)))
+        self.env.np_random = source
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
-            # The width tells stacked wrappers apart, which would otherwise repeat each other.
-            self.noise.random.reseed(generator(seed, f"noise {self.observation_space.shape}"))
+            self._seed_noise(seed)
         return self._extended(observation, restart=True), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self._extended(observation, restart=False), reward, terminated, truncated, info
+
+    def _seed_noise(self, seed: int) -> None:
+        # The width tells stacked wrappers apart, which would otherwise repeat each other.
+        self.noise.random.reseed(generator(seed, f"noise {self.observation_space.shape}"))
 
     def _extended(self, observation: Any, restart: bool) -> Any:
         self.noise.advance(restart)
