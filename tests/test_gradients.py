@@ -114,15 +114,21 @@ def test_pairs_tables_move_by_the_change_along_their_gradient():
     np.testing.assert_array_equal(np.sign(model.weights[:, :2]), np.sign(gradient))
 
 
-def test_rbf_is_a_sum_of_gaussians():
+@pytest.mark.parametrize("cutoff", [0.0, 1e-3])
+@pytest.mark.parametrize("cyclic", [(), (0,)])
+def test_rbf_is_a_sum_of_gaussians(cutoff, cyclic):
     source = np.random.default_rng(3)
-    model = RbfPlan(cutoff=0.0).build(Sensors(Box(-1, 1, (2,))), 1, source)
-    model.weights[:, :2] = source.normal(size=(len(model.weights), 2))  # the rest is padding
-    centres = np.array(list(itertools.product(np.linspace(-1, 1, 11), repeat=2)))
-    for point in source.uniform(-1, 1, (10, 2)):
-        features, output = np.exp(-((centres - point) ** 2).sum(1) / (2 * 0.2**2)), np.zeros(1)
-        model.evaluate(point, output)
-        np.testing.assert_allclose(output, model.weights @ features)
+    model = RbfPlan(cutoff=cutoff, cyclic=cyclic).build(Sensors(Box(-1, 1, (2,))), 3, source)
+    model.weights[:] = source.normal(size=(3, 121))
+    ring = np.isin([0, 1], cyclic)
+    grids = [np.linspace(-1, 1, 11, endpoint=not closed) for closed in ring]  # 0.2 or 0.18 apart
+    centres, outputs = np.array(list(itertools.product(*grids))), np.zeros(3)
+    for point in source.uniform(-1, 1, (30, 2)):
+        gaps = abs(centres - point)
+        gaps = np.where(ring, np.minimum(gaps, 2 - gaps), gaps)
+        features = np.exp(-(gaps**2).sum(1) / (2 * 0.2**2))
+        model.evaluate(point, outputs)
+        np.testing.assert_allclose(outputs, model.weights @ (features * (features > cutoff)))
 
 
 def shaken(name, observations, actions, **settings):
