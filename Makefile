@@ -23,7 +23,6 @@ bench: .venv/.bench .peers/.installed  ## Measure beside the peers, and rewrite 
 	cp runs/demo/relevance.png docs
 
 papers: .venv/.installed  ## Reproduce both papers, and rewrite their results in docs/
-	rm -rf runs/twin-net runs/sdnn runs/search  # stored runs do not notice edits to the source
 	for paper in twin-net sdnn; do \
 		$(BIN)/twinsense reproduce $$paper --out runs/$$paper && mkdir -p docs/$$paper && \
 		cp runs/$$paper/*.png runs/$$paper/*.md docs/$$paper || exit 1; \

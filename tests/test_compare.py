@@ -1,16 +1,19 @@
 """`compare`: grids, stored results, workers and statistics."""
 
+import importlib
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import dask
 import gymnasium as gym
 import numpy as np
 import pytest
 import scipy.stats
 from distributed import LocalCluster
-from helpers import ENVIRONMENT
+from gymnasium.envs.registration import EnvSpec
+from helpers import ENVIRONMENT, python
 
 import twinsense as ts
 from twinsense.experiments.grid import Grid
@@ -108,6 +111,124 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
     assert len(there.results) == 8
     for trial, result in here.results.items():
         np.testing.assert_array_equal(there.results[trial].history.returns, result.history.returns)
+
+
+def test_a_run_that_kills_its_workers_does_not_hang_a_cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "env": ENVIRONMENT}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+    ):
+        grid = {"steps": 200, "seeds": 3, "scheduler": cluster.scheduler_address}
+        there = ts.compare("plants:CrashingWalk-v0", "cacla", **grid)
+    assert [trial.seed for trial in there.results] == [0, 2]
+    assert list(there.failures.values()) == ["its process crashed, or was killed"]
+
+
+def test_a_cluster_with_no_worker_left_is_given_up(monkeypatch):
+    monkeypatch.setattr("twinsense.experiments.workers.PATIENCE", 0.1)
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        there = ts.compare(MAZE, "cacla", steps=9, seeds=2, scheduler=cluster.scheduler_address)
+    assert ["no worker" in why for why in there.failures.values()] == [True, True]
+
+
+def test_an_unversioned_id_reaches_the_workers(monkeypatch):
+    monkeypatch.setitem(
+        gym.registry, "Here-v3", EnvSpec("Here-v3", "gymnasium.envs.classic_control:AcrobotEnv")
+    )
+    with pytest.warns(UserWarning, match="latest versioned"):
+        assert len(ts.compare("Here", "cacla", steps=50, seeds=2, jobs=2).results) == 2
+
+
+SOURCES = {
+    "tank.py": """
+import gymnasium as gym
+
+class Tank(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, bonus):
+        self.bonus = bonus
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        from tank_parts.sizes import LITRES
+        return 0, 1.0 + LITRES + self.bonus, True, False, {}
+""",
+    "tank_parts/sizes.py": "LITRES = 10",
+    "tank_agent.py": """
+from twinsense.agents.registry import recipe_for
+
+class Mine(recipe_for("cacla")):
+    "An agent."
+""",
+}
+
+
+@pytest.fixture
+def tank(tmp_path, monkeypatch):
+    """Compares on a user's own files, as they stand. Gives the runs reused, and the reward."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    (tmp_path / "tank_parts").mkdir()
+    for name, source in SOURCES.items():
+        (tmp_path / name).write_text(source)
+
+    def forget():
+        for module in [module for module in sys.modules if module.startswith("tank")]:
+            del sys.modules[module]
+
+    def compare(bonus=100, jobs=1, reload=True):
+        if reload:
+            forget()
+        spec = EnvSpec("Tank-v0", "tank:Tank", kwargs={"bonus": np.float64(bonus)})
+        monkeypatch.setitem(gym.registry, spec.id, spec)
+        ts.register_agent("mine", importlib.import_module("tank_agent").Mine)
+        found = ts.compare(spec.id, "mine", steps=1, seeds=2, jobs=jobs, out=tmp_path / "out")
+        assert f"Reused {found.reused} stored runs, and ran {2 - found.reused}." in found.summary
+        (reward,) = {result.history.returns[0] for result in found.results.values()}
+        return found.reused, reward
+
+    yield compare
+    forget()
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_stored_run_is_reused_only_for_the_same_spec_and_sources(tank, tmp_path):
+    assert [tank(), tank(), tank(bonus=200), tank()] == [(0, 111), (2, 111), (0, 211), (2, 111)]
+    edit(tmp_path / "tank.py", "1.0", "2.0")
+    assert tank() == (0, 112)
+    edit(tmp_path / "tank_parts/sizes.py", "10", "20")
+    assert tank() == (0, 122)
+    edit(tmp_path / "tank_agent.py", "An agent", "Another")
+    assert [tank(), tank()] == [(0, 122), (2, 122)]
+
+
+def test_old_code_in_memory_is_not_taken_for_the_edited_file(tank, tmp_path):
+    assert tank(jobs=2) == (0, 111)
+    edit(tmp_path / "tank.py", "1.0", "2.0")
+    with pytest.warns(UserWarning, match="tank has been edited"):
+        assert tank(reload=False) == (0, 111)
+    assert tank(jobs=2) == (0, 112)
+
+
+def test_a_script_that_defines_its_environment_reuses_its_runs(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        SOURCES["tank.py"].replace("from tank_parts.sizes import LITRES", "LITRES = 0")
+        + "import twinsense as ts\n"
+        + "gym.register('Tank-v0', lambda: Tank(5))\n"
+        + "print(ts.compare('Tank-v0', 'cacla', steps=1, seeds=1, jobs=1, out='out'))"
+    )
+    assert "Reused 0" in python(script, cwd=tmp_path)
+    assert "Reused 1" in python(script, cwd=tmp_path)
 
 
 def test_a_toml_file_spans_the_grid(cli):

@@ -96,7 +96,7 @@ def reproduce(
     with progress_bar("runs") as show:
         study = Study(out, seeds, first_seed, jobs, show)
         text = sdnn.reproduce(study) if paper == "sdnn" else twin_net.reproduce(study, search)
-    print(f"{text}\nSaved in {out}")
+    print(f"{text}\nSaved in {out}. Reused {study.reused:,} stored runs.")
 
 
 def plot(folder: Path, /) -> None:

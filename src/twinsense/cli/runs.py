@@ -52,8 +52,11 @@ def train(
     from twinsense.training.folder import RunFolder, usual_path
     from twinsense.training.loops import Limits
     from twinsense.training.run import Run
+    from twinsense.training.tensorboard import writer_class
     from twinsense.training.trial import Trial
 
+    if tensorboard:
+        writer_class()
     allow_local_modules(env)
     changed = dict(map(assignment, settings or []))
     trial = Trial(
@@ -133,11 +136,15 @@ def inspect(run: Path, /) -> None:
     """
     import twinsense as ts
     from twinsense.experiments.figures import draw_relevance
-    from twinsense.training.folder import checkpoint_in
+    from twinsense.training.folder import RELEVANCE, checkpoint_in
+    from twinsense.training.ownership import is_our_picture, refuse_foreign
 
     with compile_notice():
         agent = ts.load(checkpoint_in(run))
         relevance = getattr(agent, "relevance", None)
+    picture = run / RELEVANCE if run.is_dir() else run.with_suffix(f".{RELEVANCE}")
+    if relevance is not None:
+        refuse_foreign([picture], is_our_picture)
     print(agent, agent.settings, sep="\n")
     if relevance is None:
         print("It does not measure which sensors matter; the agent 'default' does.")
@@ -151,6 +158,5 @@ def inspect(run: Path, /) -> None:
         print(f"{name:{width}}  {share:9.2f}  {'#' * round(30 * share)}".rstrip())
     if len(listed) < len(names):
         print(f"It ignores the other {len(names) - len(listed):,} sensors.")
-    picture = run / "relevance.png" if run.is_dir() else run.with_suffix(".relevance.png")
     draw_relevance(picture, names, relevance)
     print(f"Drew {picture}")

@@ -8,6 +8,7 @@ import numpy as np
 from twinsense.cli.terminal import progress_bar, stop_signals
 from twinsense.training.history import WINDOW
 from twinsense.training.loops import Course
+from twinsense.training.ownership import unless_held_open
 from twinsense.training.run import Run
 from twinsense.training.tensorboard import Board
 
@@ -36,7 +37,9 @@ def follow(run: Run, tensorboard: bool) -> int:
     from twinsense.experiments.curves import draw  # Matplotlib is slow to import
 
     windows = {run.trial: np.array(run.windows.rows)}
-    pictures = draw(path, {run.trial: course.history()}, {}, windows)
+    pictures = []
+    with unless_held_open():
+        pictures = draw(path, {run.trial: course.history()}, {}, windows)
     print(
         f"Saved in {path}: agent.safetensors", "episodes.csv", *(p.name for p in pictures), sep=", "
     )
@@ -46,7 +49,7 @@ def follow(run: Run, tensorboard: bool) -> int:
 def _show_progress(run: Run, tensorboard: bool, signals: list[int]) -> None:
     course, windows, by_steps = run.course, run.windows, run.limits.episodes is None
     with contextlib.ExitStack() as stack:
-        board = Board(run.folder.path / "tensorboard", course) if tensorboard else None
+        board = Board(run.folder.path, course) if tensorboard else None
         if board:
             stack.callback(board.close)
         show = stack.enter_context(progress_bar("steps" if by_steps else "episodes"))

@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from twinsense.experiments import summary
+from twinsense.experiments.folder import ResultsFolder
 from twinsense.experiments.grid import Grid
 from twinsense.experiments.jobs import Job, Result
-from twinsense.experiments.runner import Outcome, Runner
-from twinsense.storage import write_atomically
-from twinsense.training import tables
+from twinsense.experiments.runner import Runner
+from twinsense.experiments.workers import Outcome
+from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
+
+PICTURES = ("curves.png", "evaluations.png")
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +24,7 @@ class Comparison:
     results: dict[Trial, Result]
     failures: dict[Trial, str]
     summary: str
+    reused: int  # how many of the results an earlier call had stored
 
     def __repr__(self) -> str:
         return self.summary
@@ -40,38 +44,22 @@ def compare(
     """
     grid = Grid.of(envs=envs, agents=agents, **options)
     jobs, thresholds = grid.plan()
-    out = Path(grid.out) if grid.out else None
-    results, failures = separate(Runner(out, grid.jobs, grid.scheduler, progress).run(jobs))
-    text = summary.markdown(jobs, results, failures, thresholds)
-    if out:
+    folder = ResultsFolder(Path(grid.out), summary.TITLE, PICTURES) if grid.out else None
+    runner = Runner(folder.store if folder else None, grid.jobs, grid.scheduler, progress)
+    results, failures = separate(runner.run(jobs))
+    text = summary.markdown(jobs, results, failures, thresholds, runner.reused)
+    if folder:
         from twinsense.experiments import curves  # Matplotlib is slow to import
 
-        write_tables(out, results)
-        write_atomically(out / "summary.md", text.encode())
+        folder.write(results, text)
         evaluations = {trial: result.evaluations for trial, result in results.items()}
         histories = {trial: result.history for trial, result in results.items()}
-        curves.draw(out, histories, evaluations, {})
-    return Comparison(results, failures, text)
+        with unless_held_open():
+            curves.draw(folder.path, histories, evaluations, {})
+    return Comparison(results, failures, text, runner.reused)
 
 
 def separate(outcomes: Mapping[Job, Outcome]) -> tuple[dict[Trial, Result], dict[Trial, str]]:
     """The results, and the reasons for the failures."""
     results = {job.trial: each for job, each in outcomes.items() if isinstance(each, Result)}
     return results, {job.trial: each for job, each in outcomes.items() if isinstance(each, str)}
-
-
-def write_tables(out: Path, results: Mapping[Trial, Result]) -> None:
-    """Write `episodes.csv`, and `evaluations.csv` if there were any."""
-    episodes = {
-        trial: tables.episode_rows(result.history.returns, result.history.lengths)
-        for trial, result in results.items()
-    }
-    tables.write(out, tables.EPISODES, episodes)
-    evaluations = {
-        trial: [(int(steps), mean) for steps, mean in result.evaluations.tolist()]
-        for trial, result in results.items()
-    }
-    if any(evaluations.values()):
-        tables.write(out, tables.EVALUATIONS, evaluations)
-    else:
-        (out / tables.EVALUATIONS).unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from twinsense.experiments.statistics import bootstrap, interquartile_mean
 from twinsense.jit import Floats
 from twinsense.training import tables
 from twinsense.training.history import WINDOW, History
+from twinsense.training.ownership import is_our_picture, refuse_foreign
 from twinsense.training.trial import Trial
 
 POINTS = 150
@@ -37,24 +38,21 @@ def draw(
 ) -> list[Path]:
     """Draw whichever of these has any data. Returns the pictures' paths."""
     returns = {trial: smoothed(history) for trial, history in histories.items()}
-    drawn = []
-    for name, series, meaning in [
-        ("curves.png", returns, f"return, mean of the last {WINDOW} episodes"),
-        ("evaluations.png", evaluations, "greedy return"),
-        ("windows.png", windows, "reward a step"),
-    ]:
-        tasks: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: defaultdict(list))
-        for trial, rows in series.items():
-            if len(rows):
-                tasks[trial.task_label][trial.agent_label].append(rows)
-        if not tasks:
-            (folder / name).unlink(missing_ok=True)
-            continue
-        with panels(folder / name, len(tasks)) as all_axes:
-            for axes, (task, agents) in zip(all_axes, tasks.items(), strict=True):
-                _draw_task(axes, agents)
-                axes.set(title=task, xlabel="steps", ylabel=meaning)
-        drawn.append(folder / name)
+    pictures = {
+        folder / "curves.png": (_by_task(returns), f"return, mean of the last {WINDOW} episodes"),
+        folder / "evaluations.png": (_by_task(evaluations), "greedy return"),
+        folder / "windows.png": (_by_task(windows), "reward a step"),
+    }
+    drawn = [path for path, (tasks, _) in pictures.items() if tasks]
+    refuse_foreign(drawn, is_our_picture)
+    for path, (tasks, meaning) in pictures.items():
+        if tasks:
+            with panels(path, len(tasks)) as all_axes:
+                for axes, (task, agents) in zip(all_axes, tasks.items(), strict=True):
+                    _draw_task(axes, agents)
+                    axes.set(title=task, xlabel="steps", ylabel=meaning)
+        elif is_our_picture(path):
+            path.unlink()
     return drawn
 
 
@@ -65,6 +63,15 @@ def smoothed(history: History) -> Floats:
     starts = np.maximum(ends - WINDOW, 0)
     means = (sums[ends] - sums[starts]) / (ends - starts)
     return np.column_stack([np.cumsum(history.lengths), means])
+
+
+def _by_task(series: Series) -> dict[str, dict[str, list[Floats]]]:
+    """For each task and agent, each seed's rows."""
+    tasks: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: defaultdict(list))
+    for trial, rows in series.items():
+        if len(rows):
+            tasks[trial.task_label][trial.agent_label].append(rows)
+    return tasks
 
 
 def _draw_task(axes: Axes, agents: Mapping[str, list[Floats]]) -> None:

@@ -15,6 +15,7 @@ from matplotlib.rcsetup import cycler
 
 from twinsense.jit import Floats
 from twinsense.storage import write_atomically
+from twinsense.training.ownership import SIGNATURE, is_our_picture, refuse_foreign
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
 STYLE: Any = {
@@ -40,7 +41,8 @@ def panels(
         figure = Figure((size[0] * columns, size[1] * rows), dpi=110, layout="constrained")
         yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
         content = io.BytesIO()
-        figure.savefig(content, format="png")
+        figure.savefig(content, format="png", metadata={"Software": SIGNATURE})
+    refuse_foreign([path], is_our_picture)
     write_atomically(path, content.getvalue())
 
 

@@ -21,6 +21,7 @@ from twinsense.training.history import History
 from twinsense.training.loops import Course, Limits, evaluate
 from twinsense.training.trial import Trial
 
+FILE_NAMES = r"[\w-]+-\d+-[0-9a-f]{16}\.safetensors"
 EVALUATION_EPISODES = 5
 EVALUATION_SEEDS = 1_000_000  # added to the trial's
 
@@ -60,14 +61,15 @@ class Job:
     evaluate_every: int | None = None
 
     def describe(self) -> dict[str, Any]:
-        """All that decides its result, the settings that were left at their defaults included."""
+        """The job in JSON's types, with the settings that were left at their defaults."""
         settings = parse(recipe_for(self.trial.agent), self.trial.settings)
         trial = dataclasses.replace(self.trial, settings=plain(settings))
         return {"version": twinsense.__version__, **plain(dataclasses.replace(self, trial=trial))}
 
-    def file_name(self) -> str:
-        """Another job's differs if anything in `describe` does."""
-        digest = hashlib.sha256(json.dumps(self.describe(), sort_keys=True).encode()).hexdigest()
+    def file_name(self, fingerprint: str) -> str:
+        """Another job's differs if anything in `describe` does, or the fingerprint of its code."""
+        text = json.dumps([self.describe(), fingerprint], sort_keys=True)
+        digest = hashlib.sha256(text.encode()).hexdigest()
         return f"{self.trial.agent}-{self.trial.seed}-{digest[:16]}.safetensors"
 
     def run(self) -> Result:

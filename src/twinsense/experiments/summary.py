@@ -14,6 +14,7 @@ from twinsense.experiments.statistics import bootstrap, interquartile_mean, medi
 from twinsense.training.history import WINDOW
 from twinsense.training.trial import Trial
 
+TITLE = "Comparison"
 METHOD = f"""\
 Return is the interquartile mean, over seeds, of the last {WINDOW} training episodes' mean. Steps to
 the threshold is the median, with an unsolved seed as infinite. Brackets hold 95% bootstrap
@@ -25,15 +26,17 @@ def markdown(
     results: Mapping[Trial, Result],
     failures: Mapping[Trial, str],
     thresholds: Mapping[str, float | None],
+    reused: int,
 ) -> str:
     """The text of `summary.md`."""
     groups: dict[tuple[str, str], list[Trial]] = defaultdict(list)
     for job in jobs:
         groups[job.trial.task_label, job.trial.agent_label].append(job.trial)
     rows = [_row(trials, results, thresholds[trials[0].task]) for trials in groups.values()]
-    parts = ["# Comparison", table(rows), METHOD]
+    parts = [f"# {TITLE}", table(rows), METHOD]
     if jobs[0].evaluate_every:
         parts[-1] += f" Greedy is the last evaluation, of {EVALUATION_EPISODES} episodes."
+    parts.append(f"Reused {reused:,} stored runs, and ran {len(jobs) - reused:,}.")
     if failures:
         failed = (
             f"- {code(run.agent_label)} on {code(run.task_label)}, seed {run.seed}: {code(why)}"

@@ -1,25 +1,28 @@
-"""A run's folder: what it holds, and the order of writing that lets a kill lose nothing else."""
+"""A run's folder: what it holds, and which of that a new run may replace."""
 
+import contextlib
 import itertools
-import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from twinsense.agents.agent import Agent
 from twinsense.agents.settings import parse, plain
-from twinsense.checkpoint import load
-from twinsense.errors import TwinsenseError
+from twinsense.errors import CheckpointError, TwinsenseError
 from twinsense.storage import read_checkpoint, write_atomically
 from twinsense.training import tables
+from twinsense.training.ownership import claim, is_our_picture, refuse_foreign
+from twinsense.training.tensorboard import LOGS, is_our_log
 from twinsense.training.trial import Trial
 
 AGENT = "agent.safetensors"
 EPISODE_END = "episode-end.safetensors"  # kept only while AGENT is in the middle of an episode
-CONTENTS = (AGENT, EPISODE_END, *tables.COLUMNS)
+CHECKPOINTS = (EPISODE_END, AGENT)
+TABLES = (tables.EPISODES, tables.WINDOWS)
+CURVES = ("curves.png", "windows.png")
+RELEVANCE = "relevance.png"
+SUMMARY = "summary.md"  # marks a folder as that of a comparison
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,7 @@ class Bookmark:
     episodes: int
     mid_episode: bool
     generators: dict[str, Any]
+    owed: dict[str, list[list[float]]] = field(default_factory=dict)  # rows that a table lacks
 
 
 def read_bookmark(path: Path) -> Bookmark | None:
@@ -48,9 +52,8 @@ def checkpoint_in(run: Path) -> Path:
 def holds_a_run(path: Path) -> bool:
     """Whether an agent or any results are there. A bare header is neither."""
     header = len(tables.header(tables.EPISODES))
-    return any(
-        file.exists() and file.stat().st_size > header for file in map(path.joinpath, CONTENTS)
-    )
+    files = map(path.joinpath, (*CHECKPOINTS, *TABLES))
+    return any(file.exists() and file.stat().st_size > header for file in files)
 
 
 def usual_path(trial: Trial, resume: bool) -> Path:
@@ -64,56 +67,37 @@ def usual_path(trial: Trial, resume: bool) -> Path:
     return last if resume else path
 
 
-def claim(path: Path) -> FileLock:
-    """Make a folder, and keep other processes out until the lock that is returned is released."""
-    path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise TwinsenseError(
-            f"another process is writing to {path}; choose another --out"
-        ) from None
-    for draft in path.glob(".*.part"):
-        draft.unlink()
-    return lock
-
-
 class RunFolder:
-    """Episodes are written before the checkpoint that counts them, so none can be missing."""
+    """Entering it locks it, and clears it of an earlier run unless that is to be resumed."""
 
     def __init__(self, path: Path, resume: bool, overwrite: bool) -> None:
         if resume and overwrite:
             raise TwinsenseError("--resume keeps a run and --overwrite replaces it; choose one")
         self.path = path
-        self._keep, self._overwrite = resume and (path / AGENT).exists(), overwrite
+        self.resumes, self._overwrite = resume and (path / AGENT).exists(), overwrite
         self._agent_is_at_an_end = False
-        self._refuse_to_replace()
+        self._check()
 
     def __enter__(self) -> Self:
-        self._lock = claim(self.path)
-        self._refuse_to_replace()  # another process may have been quicker
-        if not self._keep:
-            logs = self.path.glob("tensorboard/events.*")
-            for stale in [*map(self.path.joinpath, (*CONTENTS, "relevance.png")), *logs]:
-                stale.unlink(missing_ok=True)
+        with contextlib.ExitStack() as stack:
+            names = "|".join(map(re.escape, (*CHECKPOINTS, *TABLES, *CURVES)))
+            stack.callback(claim(self.path, names).release)
+            self._check()  # another process may have been quicker
+            if not self.resumes:
+                rest = self._files(RELEVANCE, *CURVES, *TABLES, *CHECKPOINTS)
+                for stale in [*self._logs(), *rest]:
+                    stale.unlink(missing_ok=True)
+            self._release = stack.pop_all().close
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._lock.release()
+        self._release()
 
-    def _refuse_to_replace(self) -> None:
-        if holds_a_run(self.path) and not (self._keep or self._overwrite):
-            raise TwinsenseError(
-                f"{self.path} already holds a run; choose another --out, go on with --resume "
-                f"(which needs its {AGENT}), or replace it with --overwrite"
-            )
-
-    def reopen(self, name: str, trial: Trial) -> tuple[Agent, Bookmark]:
-        """One of its checkpoints, which must be of this trial."""
+    def bookmark(self, name: str, trial: Trial) -> Bookmark:
+        """That of one of its checkpoints, which must be of this trial."""
         if not (bookmark := read_bookmark(self.path / name)):
             raise TwinsenseError(
-                f"`twinsense train` did not write {self.path}; choose another --out"
+                f"`twinsense train` did not write {self.path / name}; choose another --out"
             )
         for key, value in plain(bookmark.trial).items():
             if value != (wanted := plain(trial)[key]):
@@ -121,15 +105,9 @@ class RunFolder:
                     f"{self.path} holds a run with {key} {value!r}, not {wanted!r}; "
                     "resume with the arguments that started it, or choose another --out"
                 )
-        self._agent_is_at_an_end = name == AGENT and not bookmark.mid_episode
-        return load(self.path / name), bookmark
-
-    def append_episodes(self, text: str) -> None:
-        """Add lines to `episodes.csv`."""
-        with (self.path / tables.EPISODES).open("ab") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
+        if name == AGENT:
+            self._agent_is_at_an_end = not bookmark.mid_episode
+        return bookmark
 
     def save(self, agent: Agent, bookmark: Bookmark, keep_episode_end: bool) -> None:
         """Replace the agent's file, perhaps keeping the last one that was at an episode's end."""
@@ -140,3 +118,42 @@ class RunFolder:
         self._agent_is_at_an_end = not bookmark.mid_episode
         if not keep_episode_end:
             episode_end.unlink(missing_ok=True)
+
+    def _check(self) -> None:
+        if self.resumes:
+            read_checkpoint(self.path / AGENT)  # if it is damaged, say that
+        refuse_foreign(self._files(*CHECKPOINTS), _is_a_runs_checkpoint)
+        refuse_foreign(self._files(*TABLES), _is_a_runs_table)
+        refuse_foreign(self._files(*CURVES), is_our_picture)
+        if self.resumes:
+            return
+        refuse_foreign(self._files(RELEVANCE), is_our_picture)
+        refuse_foreign(self._logs(), lambda log: is_our_log(log, (self.path / AGENT).exists()))
+        if holds_a_run(self.path) and not self._overwrite:
+            raise TwinsenseError(
+                f"{self.path} already holds a run; choose another --out, go on with --resume "
+                f"(which needs its {AGENT}), or replace it with --overwrite"
+            )
+
+    def _files(self, *names: str) -> list[Path]:
+        return [self.path / name for name in names]
+
+    def _logs(self) -> list[Path]:
+        return sorted((self.path / LOGS).glob("events.*"))
+
+
+def _is_a_runs_checkpoint(path: Path) -> bool:
+    try:
+        return read_bookmark(path) is not None
+    except CheckpointError:
+        return False
+
+
+def _is_a_runs_table(path: Path) -> bool:
+    """With no agent beside it, a table might be a comparison's."""
+    if not tables.has_header(path):
+        return False
+    if path.with_name(AGENT).exists():
+        return True
+    trials = tables.trials_in(path)
+    return len(trials) <= (0 if path.with_name(SUMMARY).exists() else 1)

@@ -4,15 +4,22 @@ import time
 from collections.abc import Generator
 from dataclasses import dataclass
 
+import numpy as np
+
+from twinsense.checkpoint import load
 from twinsense.errors import DivergenceError, TwinsenseError
+from twinsense.jit import Floats
 from twinsense.training import generators, tables
 from twinsense.training.drivers import NO_LIMIT, Env, driver_for, time_limit
 from twinsense.training.folder import AGENT, EPISODE_END, Bookmark, RunFolder
+from twinsense.training.ledger import Ledger
 from twinsense.training.loops import Course, Limits
+from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 
 SAVE_EVERY = 1.0  # seconds; then the run saves at the next end of an episode
 LONGEST_WAIT = 5.0  # seconds, for that end
+SAVING_SHARE = 0.05  # of the time, at most
 ENDLESS = 10_000  # steps; a longer time limit is as good as none
 
 
@@ -38,7 +45,11 @@ class Windows:
 
 
 class Run:
-    """A trial on its way to its limits, in a folder."""
+    """A trial on its way to its limits, in a folder.
+
+    Whenever it is killed, the checkpoint and the tables agree: a table gains rows before the
+    checkpoint that counts them, and loses none that the checkpoint on disk still counts.
+    """
 
     def __init__(
         self, trial: Trial, env: Env, limits: Limits, window: int, folder: RunFolder
@@ -51,22 +62,30 @@ class Run:
         limit = time_limit(env) or NO_LIMIT
         self._time_limit = limit if limit <= ENDLESS else 0
         self.windows = Windows(NO_LIMIT if self._time_limit else window, [])
-        self._episodes_written = 0
+        self._episodes = Ledger(folder.path / tables.EPISODES, trial, self._episode_rows)
+        self._windows = Ledger(folder.path / tables.WINDOWS, trial, self._window_rows)
+        self._repeats_until = 0  # the step of a saved agent that this run has gone back behind
         self._end_due = time.monotonic() + SAVE_EVERY
         self._save_due = self._end_due + LONGEST_WAIT
 
     def open(self) -> None:
         """Begin, or go on from the last end of an episode. An endless one just resets."""
-        path = self.folder.path
-        if not (path / AGENT).exists():
-            tables.write(path, tables.EPISODES, {})
+        if not self.folder.resumes:
             self._save(at_end=True)
             return
-        self._reopen(AGENT)
-        if not self.course.over and (path / EPISODE_END).exists():
-            self._reopen(EPISODE_END)
-        rows = tables.episode_rows(self.course.returns, self.course.lengths)
-        tables.write(path, tables.EPISODES, {self.trial: rows})
+        latest = self.folder.bookmark(AGENT, self.trial)
+        for ledger in (self._episodes, self._windows):
+            tables.refuse_additions(ledger.path, self.trial)
+        episodes = self._recorded_episodes(latest)
+        self._reopen(AGENT, latest, episodes)
+        if (
+            latest.mid_episode
+            and not self.course.over
+            and (self.folder.path / EPISODE_END).exists()
+        ):
+            self._repeats_until = self.course.steps
+            self._reopen(EPISODE_END, self.folder.bookmark(EPISODE_END, self.trial), episodes)
+        self._recall_windows(latest)
 
     def slices(self) -> Generator[None, None, None]:
         """Train, yielding about ten times a second.
@@ -74,14 +93,19 @@ class Run:
         It also saves if it is closed early or meets an error, unless the agent has diverged.
         """
         course = self.course
+        if course.over:
+            self._update_tables()
         try:
             while not course.over:
                 end_is_due = time.monotonic() > self._end_due
                 course.advance(self.windows.room(course.steps), 1 if end_is_due else NO_LIMIT)
                 self.windows.update(course)
                 at_end = not course.driver.tally.episode_length
-                if course.over or (end_is_due and at_end) or time.monotonic() > self._save_due:
+                if course.over:
                     self._save(at_end)
+                elif (end_is_due and at_end) or time.monotonic() > self._save_due:
+                    with unless_held_open():
+                        self._save(at_end)
                 yield
         except DivergenceError:
             raise
@@ -90,29 +114,48 @@ class Run:
             raise
 
     def _save(self, at_end: bool) -> None:
-        start, first, course = time.monotonic(), self._episodes_written, self.course
-        rows = tables.episode_rows(course.returns[first:], course.lengths[first:], first)
-        self.folder.append_episodes(tables.as_text(self.trial, rows))
-        self._episodes_written = len(course.returns)
+        start = time.monotonic()
+        try:
+            if self._repeats_until:
+                if self.course.steps < self._repeats_until and not self.course.over:
+                    return  # what is on disk has got further
+                self._save_agent(at_end)  # first, since the rows that were repeated may differ
+                self._repeats_until = 0
+            self._update_tables()
+            self._save_agent(at_end)
+        finally:
+            pause = max(SAVE_EVERY, (time.monotonic() - start) / SAVING_SHARE)
+            self._save_due = start + pause + LONGEST_WAIT
+            if at_end:
+                self._end_due = start + pause
+
+    def _update_tables(self) -> None:
+        self._episodes.update()
         if self.windows.rows:
-            tables.write(self.folder.path, tables.WINDOWS, {self.trial: self.windows.rows})
+            self._windows.update()
+
+    def _save_agent(self, at_end: bool) -> None:
+        course = self.course
         bookmark = Bookmark(
             trial=self.trial,
             episodes=len(course.returns),
             mid_episode=not at_end,
             generators=generators.snapshot(self.env),
+            owed={ledger.path.name: ledger.owed() for ledger in (self._episodes, self._windows)},
         )
         # An episode of ordinary length is worth running again, to get the same results.
         ordinary = max(self._time_limit, 10 * max(course.lengths[-1000:], default=0))
         repeatable = not at_end and course.driver.tally.episode_length <= ordinary
         self.folder.save(course.driver.agent, bookmark, keep_episode_end=repeatable)
-        pause = max(SAVE_EVERY, 20 * (time.monotonic() - start))
-        self._save_due = start + pause + LONGEST_WAIT
-        if at_end:
-            self._end_due = start + pause
 
-    def _reopen(self, name: str) -> None:
-        agent, bookmark = self.folder.reopen(name, self.trial)
+    def _episode_rows(self, first: int) -> tables.Rows:
+        return tables.episode_rows(self.course.returns[first:], self.course.lengths[first:], first)
+
+    def _window_rows(self, first: int) -> tables.Rows:
+        return self.windows.rows[first:]
+
+    def _reopen(self, name: str, bookmark: Bookmark, episodes: Floats) -> None:
+        agent = load(self.folder.path / name)
         agent.end_episode()
         if agent.steps:
             self.env.reset(seed=self.trial.seed)
@@ -120,15 +163,25 @@ class Run:
         seed = None if agent.steps else self.trial.seed
         self.course = course = Course(driver_for(agent, self.env, seed, True), self.limits)
         course.driver.tally.steps = agent.steps
-        self._episodes_written = bookmark.episodes
-        if bookmark.episodes:
-            history = tables.read_episodes(self.folder.path, bookmark.episodes).get(self.trial)
-            if history is None or len(history.returns) < bookmark.episodes:
-                raise TwinsenseError(
-                    f"{self.folder.path / tables.EPISODES} has lost some of this run's "
-                    f"{bookmark.episodes:,} episodes; restore it, or start again with --overwrite"
-                )
-            course.record(history.returns, history.lengths)
-        if (self.folder.path / tables.WINDOWS).exists():
-            rows = tables.read(self.folder.path, tables.WINDOWS)[self.trial].tolist()
-            self.windows.rows = [(int(end), mean) for end, mean in rows if end <= agent.steps]
+        _, returns, lengths = episodes[: bookmark.episodes].T
+        course.record(returns, lengths.astype(np.int64))
+        self._episodes.written = min(self._episodes.written, bookmark.episodes)
+
+    def _recorded_episodes(self, bookmark: Bookmark) -> Floats:
+        """The rows of all the episodes that a checkpoint counts."""
+        owed = np.reshape(bookmark.owed.get(tables.EPISODES, []), (-1, 3))
+        self._episodes.written = written = bookmark.episodes - len(owed)
+        rows = np.concatenate([self._episodes.read(written), owed])
+        if not np.array_equal(rows[:, 0], np.arange(bookmark.episodes)):
+            raise TwinsenseError(
+                f"{self._episodes.path} has lost some of this run's {bookmark.episodes:,} "
+                "episodes; restore it, or start again with --overwrite"
+            )
+        return rows
+
+    def _recall_windows(self, bookmark: Bookmark) -> None:
+        owed, steps = bookmark.owed.get(tables.WINDOWS, []), self.course.steps
+        last = min([steps, *(end - 1 for end, _ in owed)])
+        written = [row for row in self._windows.read().tolist() if row[0] <= last]
+        self._windows.written = len(written)
+        self.windows.rows = [(int(end), mean) for end, mean in written + owed if end <= steps]

@@ -56,27 +56,20 @@ def write(folder: Path, table: str, rows: Mapping[Trial, Rows]) -> None:
     write_atomically(folder / table, text.encode())
 
 
-def read(folder: Path, table: str, most_rows: int | None = None) -> dict[Trial, Floats]:
+def read(
+    folder: Path, table: str, most_rows: int | None = None, torn: bool = False
+) -> dict[Trial, Floats]:
     """For each trial, a matrix of the table's own columns, in the order of the first."""
     rows: dict[Trial, list[list[float]]] = defaultdict(list)
-    trials: dict[tuple[str, ...], Trial] = {}
-    path, columns = folder / table, COLUMNS[table]
-    for line, cells, commas in itertools.islice(_cells(path, TRIAL + columns), most_rows):
-        named, numbers = tuple(cells[: len(TRIAL)]), cells[len(TRIAL) :]
-        try:
-            if named not in trials:
-                trials[named] = _trial(named, commas)
-            pairs = zip(columns, numbers, strict=True)
-            rows[trials[named]].append([_number(name, text, commas) for name, text in pairs])
-        except ValueError as error:
-            raise TwinsenseError(f"{path}, line {line}: {error}") from None
+    for trial, numbers in itertools.islice(_Sheet(folder / table, torn).rows(), most_rows):
+        rows[trial].append(numbers)
     return {trial: np.array(sorted(found)) for trial, found in rows.items()}
 
 
-def read_episodes(folder: Path, most_rows: int | None = None) -> dict[Trial, History]:
+def read_episodes(folder: Path) -> dict[Trial, History]:
     """Each trial's episodes."""
     histories = {}
-    for trial, rows in read(folder, EPISODES, most_rows).items():
+    for trial, rows in read(folder, EPISODES).items():
         if len(misplaced := np.flatnonzero(rows[:, 0] != np.arange(len(rows)))):
             raise TwinsenseError(
                 f"{folder / EPISODES}: {trial.agent} with seed {trial.seed} lacks or repeats an "
@@ -87,28 +80,93 @@ def read_episodes(folder: Path, most_rows: int | None = None) -> dict[Trial, His
     return histories
 
 
-def _cells(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, list[str], bool]]:
-    """Each row's line number, its cells for these columns, and whether a comma is a point."""
+def has_header(path: Path) -> bool:
+    """Whether a file has the columns of the table that it is named for."""
     try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise TwinsenseError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
-    for skipped, line in enumerate(lines, 1):
-        names = [name.strip('" ') for name in re.split("[,;\t|]", line.lower())]
-        if set(columns) <= set(names):
-            places, delimiter = list(map(names.index, columns)), max(",;\t|", key=line.count)
-            reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
-            for row in reader:
-                if "".join(row[len(names) :]).strip():
-                    raise TwinsenseError(
-                        f"{path}, line {skipped + reader.line_num}: more cells than the header "
-                        f"has; quote any that holds a {delimiter!r}"
-                    )
-                if "".join(row).strip():
-                    cells = [row[place].strip() if place < len(row) else "" for place in places]
-                    yield skipped + reader.line_num, cells, delimiter != ","
-            return
-    raise TwinsenseError(f"{path} needs a header with the columns {','.join(columns)}")
+        _Sheet(path)
+    except TwinsenseError:
+        return False
+    return True
+
+
+def trials_in(path: Path) -> set[Trial]:
+    """Those that a table has rows of."""
+    return {trial for trial, _ in _Sheet(path, torn=True).rows()}
+
+
+def refuse_additions(path: Path, trial: Trial | None = None) -> None:
+    """Raise if writing a table anew, perhaps for one trial alone, would drop what a user added."""
+    if not path.exists():
+        return
+    added = _Sheet(path, torn=True).addition()
+    if not added:
+        trials = trials_in(path)  # raises at a row that is not a result, such as a total
+        added = "another run's rows" if trial and trials - {trial} else ""
+    if added:
+        raise TwinsenseError(
+            f"{path} has {added}, which writing it again would drop; keep a copy under another "
+            "name, and take that out of this one"
+        )
+
+
+class _Sheet:
+    """A table's text. If it may be `torn` by a kill, a last line with no ending is left out."""
+
+    def __init__(self, path: Path, torn: bool = False) -> None:
+        try:
+            lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+        except UnicodeDecodeError:
+            raise TwinsenseError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
+        self.path, self.columns = path, COLUMNS[path.name]
+        wanted = TRIAL + self.columns
+        for place, line in enumerate(lines):
+            self.names = [name.strip('" \n') for name in re.split("[,;\t|]", line.lower())]
+            if set(wanted) <= set(self.names):
+                self.above, self.below = lines[:place], lines[place + 1 :]
+                self.places = list(map(self.names.index, wanted))
+                self.delimiter = max(",;\t|", key=line.count)
+                break
+        else:
+            raise TwinsenseError(f"{path} needs a header with the columns {','.join(wanted)}")
+        if torn and not lines[-1].endswith("\n"):
+            self.below = self.below[:-1]
+
+    def rows(self) -> Iterator[tuple[Trial, list[float]]]:
+        """Each row's trial, and its numbers in the table's own columns."""
+        trials: dict[tuple[str, ...], Trial] = {}
+        commas = self.delimiter != ","  # may stand for decimal points
+        for line, row in self._cells():
+            cells = [row[place] for place in self.places]
+            named, numbers = tuple(cells[: len(TRIAL)]), cells[len(TRIAL) :]
+            try:
+                if named not in trials:
+                    trials[named] = _trial(named, commas)
+                pairs = zip(self.columns, numbers, strict=True)
+                yield trials[named], [_number(name, text, commas) for name, text in pairs]
+            except ValueError as error:
+                raise TwinsenseError(f"{self.path}, line {line}: {error}") from None
+
+    def addition(self) -> str:
+        """In words, the first thing that lies outside the table's own columns."""
+        if re.search(r'[^\s,;|"]', "".join(self.above)):
+            return "text above its header"
+        for place, name in enumerate(self.names):
+            if place not in self.places and (name or any(row[place] for _, row in self._cells())):
+                return f"the column {name!r}" if name else f"cells in column {place + 1}"
+        return ""
+
+    def _cells(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number, and a cell for each name in the header."""
+        reader = csv.reader(self.below, delimiter=self.delimiter, skipinitialspace=True)
+        for row in reader:
+            line, cells = len(self.above) + 1 + reader.line_num, [cell.strip() for cell in row]
+            if any(cells[len(self.names) :]):
+                raise TwinsenseError(
+                    f"{self.path}, line {line}: more cells than the header has; quote any that "
+                    f"holds a {self.delimiter!r}"
+                )
+            if any(cells):
+                yield line, cells + [""] * (len(self.names) - len(cells))
 
 
 def _trial(cells: Sequence[str], commas: bool) -> Trial:

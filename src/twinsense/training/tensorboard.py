@@ -2,25 +2,50 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from twinsense.errors import missing_extra
 from twinsense.training.loops import Course
+from twinsense.training.ownership import SIGNATURE
 
+LOGS = "tensorboard"  # the folder, within a run's
 EPISODES_A_MEAN = 100
 POINTS_A_SLICE = 50
+
+
+def writer_class() -> Any:
+    """What writes the logs. Raises if its extra is not installed."""
+    try:
+        from tensorboardX import SummaryWriter
+    except ImportError:
+        raise missing_extra("--tensorboard", "tensorboard") from None
+    return SummaryWriter
+
+
+def is_our_log(path: Path, beside_a_run: bool) -> bool:
+    """Whether a `Board` wrote a file of events.
+
+    Release 0.1.0 did not sign their names. Its logs state their version twice, as one that purges
+    earlier steps does, or are empty after a kill.
+    """
+    if path.suffix == f".{SIGNATURE}":
+        return True
+    content = path.read_bytes()
+    return beside_a_run and (not content or content.count(b"brain.Event:") == 2)
 
 
 class Board:
     """Follows a course from where it stands."""
 
     def __init__(self, folder: Path, course: Course) -> None:
-        try:
-            from tensorboardX import SummaryWriter
-        except ImportError:
-            raise missing_extra("--tensorboard", "tensorboard") from None
-        self._writer = SummaryWriter(str(folder), purge_step=course.steps + 1, flush_secs=5)
+        self._writer = writer_class()(
+            str(folder / LOGS),
+            purge_step=course.steps + 1,
+            flush_secs=5,
+            filename_suffix=f".{SIGNATURE}",
+        )
         self._course, self._episodes = course, len(course.returns)
         self._start = self._reported = time.monotonic()
         self._first_step = course.steps

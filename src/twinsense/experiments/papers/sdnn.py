@@ -16,6 +16,7 @@ from twinsense.experiments.papers.claims import Claim, Measure, between, verdict
 from twinsense.experiments.papers.study import Study
 from twinsense.experiments.statistics import bootstrap, mean
 from twinsense.jit import Floats
+from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 
 TASK, EPISODES, PART = "twinsense/SwingUp-v0", 100, 20
@@ -35,6 +36,9 @@ Seconds = Mapping[tuple[str, int], Floats]  # (seeds, episodes) for each method 
 
 def reproduce(study: Study, episodes: int = EPISODES) -> str:
     """Run everything, and write the figures and the summary. Returns the summary."""
+    study.begin(
+        "The SDNN of Shimbo et al., reproduced", ["learning.png", "cost.png", "surface.png"]
+    )
     tuned = {name: study.tune(_candidates(agent), episodes) for name, agent in NETWORKS.items()}
     trials = {
         (name, m): dataclasses.replace(trial, noise=m - VARIABLES[0])
@@ -57,7 +61,7 @@ def reproduce(study: Study, episodes: int = EPISODES) -> str:
         "Claims": verdicts(claims, study.seeds),
         f"Seconds an episode, over the last {PART}": table(rows),
     }
-    return study.write("The SDNN of Shimbo et al., reproduced", sections)
+    return study.write(sections)
 
 
 def _candidates(agent: str) -> list[Trial]:
@@ -92,6 +96,7 @@ def _claims(seconds: Seconds) -> Iterator[Claim]:
         yield Claim(text, [Measure("final seconds, m = 6 / m = 4", harm, **criterion)])
 
 
+@unless_held_open()
 def _draw(path: Path, seconds: Seconds) -> None:
     with panels(path, len(VARIABLES), size=(4, 3.6)) as all_axes:
         for (name, m), runs in seconds.items():

@@ -13,6 +13,7 @@ from twinsense.experiments.papers.study import Study
 from twinsense.experiments.statistics import bootstrap, median
 from twinsense.jit import Floats
 from twinsense.training.loops import Limits
+from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 
 VARIABLES = {"SDNN": (4, 5, 6, 8, 12, 16), "RBF": (4, 5, 6, 7)}  # at 8, RBF is over max_bytes
@@ -26,11 +27,11 @@ def claims(study: Study, trials: Mapping[str, Trial]) -> Iterator[Claim]:
         name: np.array([[_microseconds(trials[name], m, seed) for seed in seeds] for m in sizes])
         for name, sizes in VARIABLES.items()
     }
-    with panels(study.out / "cost.png") as (axes,):
+    m = np.array(VARIABLES["SDNN"])
+    pairs = m * (m - 1)
+    with unless_held_open(), panels(study.out / "cost.png") as (axes,):
         for name, sizes in VARIABLES.items():
             axes.plot(sizes, median(costs[name]), marker="o", label=name)
-        m = np.array(VARIABLES["SDNN"])
-        pairs = m * (m - 1)
         axes.plot(m, median(costs["SDNN"][0]) * pairs / pairs[0], "k:", label="as m (m - 1)")
         axes.set(xlabel="variables, m", ylabel="microseconds a step")
         logarithmic(axes, "y")

@@ -17,6 +17,7 @@ from twinsense.experiments.papers.claims import Claim, Measure, between
 from twinsense.experiments.papers.study import Study
 from twinsense.jit import Floats
 from twinsense.random import generator
+from twinsense.training.ownership import unless_held_open
 
 SAMPLES, TEST_POINTS = 2000, 10_000
 RADIUS, EDGE = 0.2, 0.02  # of the raised disc; and how near to its rim counts as the edge
@@ -148,6 +149,7 @@ def _measure(reach: float, rbf: Plan, seed: int) -> Errors:
     )
 
 
+@unless_held_open()
 def _draw(path: Path, sdnn: Plan, rbf: Plan, seed: int) -> None:
     side = np.linspace(0, 1, 251)
     grid = np.stack(np.meshgrid(side, side), axis=-1).reshape(-1, 2)

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from twinsense.errors import TwinsenseError
-from twinsense.experiments.comparison import separate, write_tables
+from twinsense.experiments.comparison import separate
+from twinsense.experiments.folder import ResultsFolder
 from twinsense.experiments.jobs import Job, Result
 from twinsense.experiments.runner import Runner
 from twinsense.experiments.summary import versions
 from twinsense.jit import Floats
-from twinsense.storage import write_atomically
 from twinsense.training.loops import Limits
 from twinsense.training.trial import Trial
 
@@ -34,6 +34,16 @@ class Study:
     def __post_init__(self) -> None:
         if self.seeds < 1 or self.first_seed < 0:
             raise TwinsenseError("seeds must be 1 or more, and first_seed 0 or more")
+
+    def begin(self, title: str, pictures: Sequence[str]) -> None:
+        """Say what will be written, so that a file in the way is named before any work."""
+        self._folder = ResultsFolder(self.out, title, pictures)
+        self._runner = Runner(self._folder.store, self.workers, report=self.report)
+
+    @property
+    def reused(self) -> int:
+        """How many runs an earlier call had stored."""
+        return self._runner.reused
 
     @property
     def reported_seeds(self) -> range:
@@ -64,13 +74,12 @@ class Study:
             key=lambda trial: _lengths(results, trial, self.tuning_seeds).mean(),
         )
 
-    def write(self, title: str, sections: Mapping[str, str]) -> str:
+    def write(self, sections: Mapping[str, str]) -> str:
         """Write `episodes.csv` and `summary.md`. Returns the text of that."""
         seeds = f"Seeds {self.first_seed} to {self.reported_seeds[-1]}. {versions()}"
         parts = (f"## {heading}\n\n{text}" for heading, text in sections.items())
-        text = "\n\n".join([f"# {title}", *parts, seeds]) + "\n"
-        write_tables(self.out, self.results)
-        write_atomically(self.out / "summary.md", text.encode())
+        text = "\n\n".join([f"# {self._folder.title}", *parts, seeds]) + "\n"
+        self._folder.write(self.results, text)
         return text
 
     def _run(
@@ -81,7 +90,7 @@ class Study:
             for trial in dict.fromkeys(trials)
             for seed in seeds
         ]
-        return separate(Runner(self.out, self.workers, report=self.report).run(jobs))
+        return separate(self._runner.run(jobs))
 
 
 def _lengths(results: Mapping[Trial, Result], trial: Trial, seeds: range) -> Floats:

@@ -15,6 +15,7 @@ from twinsense.experiments.papers.claims import Claim, Measure, between, verdict
 from twinsense.experiments.papers.study import Lengths, Study
 from twinsense.experiments.statistics import bootstrap, mean
 from twinsense.jit import Floats
+from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 
 EPISODES, LAST = 1000, 20
@@ -30,6 +31,7 @@ LITTLE = 1.5  # a factor
 
 def reproduce(study: Study, search: bool = False, episodes: int = EPISODES) -> str:
     """Run everything, and write the figures and the summary. Returns the summary."""
+    study.begin("Yoshida's Twin net, reproduced", ["learning.png", "hidden-units.png"])
     plans = {maze: _trials(study, task, search, episodes) for maze, task in MAZES.items()}
     lengths = study.run([trial for plan in plans.values() for trial in plan.values()], episodes)
     steps = {
@@ -40,7 +42,7 @@ def reproduce(study: Study, search: bool = False, episodes: int = EPISODES) -> s
     _draw(study.out / "hidden-units.png", steps, [*METHODS, *wider])
     claims = [claim for maze in MAZES for claim in _claims(maze, steps[maze])]
     sections = {"Claims": verdicts(claims, study.seeds), "Steps an episode": _table(plans, lengths)}
-    return study.write("Yoshida's Twin net, reproduced", sections)
+    return study.write(sections)
 
 
 def _trials(study: Study, task: str, search: bool, episodes: int) -> dict[str, Trial]:
@@ -107,6 +109,7 @@ def _table(plans: Mapping[str, Mapping[str, Trial]], lengths: Lengths) -> str:
     return table(rows)
 
 
+@unless_held_open()
 def _draw(path: Path, steps: Mapping[str, Mapping[str, Floats]], names: list[str]) -> None:
     with panels(path, len(steps)) as all_axes:
         for axes, (maze, methods) in zip(all_axes, steps.items(), strict=True):
