@@ -14,8 +14,8 @@ test: .venv/.dev  ## Lint, types, layers and tests
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist worksteal
 
-bounds: .venv/.dev  ## The tests again, with every index in every kernel checked
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist worksteal
+bounds: .venv/.dev  ## The tests (or TESTS=...) again, with every index in every kernel checked
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist worksteal $(TESTS)
 
 bench: .venv/.bench .peers/.installed  ## Measure beside the peers, and rewrite docs/benchmarks.md
 	$(BIN)/python -m benchmarks
