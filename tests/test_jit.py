@@ -78,6 +78,16 @@ def test_state_type_shares_every_kind_of_field_with_python(account):
     assert account.entries.tolist() == [[0, 0], [0, 0], [0, -2.5]]
 
 
+def test_invariant_loads_reach_llvm_for_addresses_but_not_for_scalars(account):
+    def code_of(function):
+        dispatcher = kernel(function).for_python
+        dispatcher(account)
+        return dispatcher.inspect_llvm(dispatcher.signatures[0])
+
+    assert "!invariant.load" in code_of(lambda account: account.entries[1, 1])
+    assert "!invariant.load" not in code_of(lambda account: account.total)
+
+
 def test_subroutine_leaves_optimising_and_machine_code_to_the_outermost_kernel(monkeypatch):
     inner = kernel(lambda number: number + 1)
     middle = kernel(lambda number: 2 * inner(number))
