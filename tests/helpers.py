@@ -28,7 +28,7 @@ def small_agent(name, env, seed=0, **settings):
 
 
 def state_of(agent):
-    return copy.deepcopy(agent.core.saved())
+    return copy.deepcopy(agent.saved())
 
 
 def assert_same_state(first, second):

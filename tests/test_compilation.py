@@ -28,22 +28,34 @@ def test_two_cold_starts_at_once_and_then_nothing_to_compile(tmp_path):
     assert len({(tmp_path / out / "episodes.csv").read_text() for out in "abc"}) == 1
 
 
-def test_no_step_waits_for_the_compiler(tmp_path):
+def test_no_call_in_a_control_loop_waits_for_the_compiler_or_the_cache(tmp_path):
+    """Numba takes its compiler's lock to load from the cache as well."""
     script = """
+import contextlib, sys
 import twinsense as ts
 from gymnasium.spaces import Box, Discrete
 from numba.core import event
-agent = ts.make_agent("cacla", Box(0, 1, (2,)), Discrete(2))
-with event.install_recorder("numba:compile") as compiles:
-    agent.act([0, 1], mask=[1, 1])
-    agent.observe([1, 0], 1, False, False, applied=0, next_mask=[0, 1])
-    try:
-        agent.act([0, float("nan")])
-    except ts.DataError:
-        print(len(compiles.buffer), "compiles")
+for name in ("default", "cacla"):
+    agent = ts.make_agent(name, Box(0, 1, (2,)), Discrete(2))
+    with event.install_recorder("numba:compiler_lock") as waits:
+        for stream in (agent, agent.stream()):
+            for step in range(200):
+                stream.act([0, step / 200], mask=[1, 1])
+                stream.observe([1, 0], 1, step % 2, step % 3 == 0, applied=0, next_mask=[0, 1])
+            stream.best_action([0, 1])
+        for question in (agent.predict, agent.value, agent.action_values, agent.probabilities):
+            for observation in ([0, 1], [[0, 1], [1, 1]], [[0, 1], [1, float("nan")]]):
+                with contextlib.suppress(ts.DataError):
+                    question(observation)
+        agent.predict([[0, 1], [1, 1]], mask=[[1, 0], [0, 1]])
+        getattr(agent, "relevance", None)
+        for observation, mask in [([0, float("nan")], None), ([0, 0], [0, 0])]:
+            with contextlib.suppress(ts.DataError):
+                agent.act(observation, mask)
+        agent.save(sys.argv[1])
+    print(len(waits.buffer))
 """
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    assert python("-c", script, env=ENVIRONMENT | cache).strip() == "0 compiles"
+    assert python("-c", script, tmp_path / "agent").split() == ["0", "0"]
 
 
 def test_it_runs_with_nowhere_to_write_and_leaves_the_install_alone(tmp_path):

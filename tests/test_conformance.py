@@ -66,6 +66,7 @@ def test_train_is_the_callers_own_loop(name):
     by_train, by_hand, other = (small_agent(name, env, seed) for seed in (0, 0, 1))
     ts.train(by_train, env, 500, seed=0)
     actions = drive(by_hand, env, 500)
+    by_hand.end_episode()
     assert_same_state(by_train, by_hand)
     assert drive(other, env, 500) != actions
 

@@ -8,8 +8,8 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Tuple
 from helpers import state_of
 
 import twinsense as ts
-from twinsense.agents import energies
-from twinsense.agents.policy import Heads
+from twinsense.agents.heads import Heads
+from twinsense.agents.papers import energies
 from twinsense.approximators.linear import LinearPlan
 from twinsense.approximators.mlp import MlpPlan
 from twinsense.approximators.pairs import PairsPlan

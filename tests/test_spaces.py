@@ -1,5 +1,7 @@
 """Spaces and values as environments really give them, for every agent."""
 
+import enum
+import itertools
 import tracemalloc
 
 import gymnasium as gym
@@ -7,10 +9,14 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
-from helpers import assert_same_state, drive, small_agent
+from helpers import TESTS, assert_same_state, drive, small_agent
 from plants import Bandit
 
 import twinsense as ts
+from twinsense import storage
+from twinsense.agents.registry import recipe_for
+from twinsense.jit import State
+from twinsense.spaces.actions import Actions
 
 COUNTED = [
     Discrete(3, start=-1),
@@ -26,7 +32,7 @@ BOXES = [
     Box(-3, 3, (), np.int32),
     Box(-0.1, 0.7, (2,), np.float64),
 ]
-UNBOUNDED = [Box(-np.inf, np.inf, (2,)), Box(0, np.inf, (2,))]
+UNBOUNDED = [Box(-np.inf, np.inf, (2,)), Box(0, np.inf, (2,)), Box(0, np.inf, (2,), np.int32)]
 
 
 def random_reward(observation, action, source):
@@ -46,7 +52,8 @@ def test_counted_spaces_serve_both_ways(name, space, tmp_path):
 
 @pytest.mark.parametrize("space", BOXES + UNBOUNDED, ids=str)
 def test_boxes(name, space):
-    env = Bandit(space, space if name == "default" else Discrete(2), random_reward, length=5)
+    actions = space if name == "default" and space in BOXES else Discrete(2)
+    env = Bandit(space, actions, random_reward, length=5)
     settings = {}
     if name != "default" and space in UNBOUNDED:
         with pytest.raises(ValueError, match="bounds="):
@@ -128,13 +135,6 @@ def test_q_learning_names_an_agent_that_can(actions):
         ts.make_agent("sdnn-q", Discrete(2), actions)
 
 
-def test_a_vector_environment_is_refused(name):
-    agent = small_agent(name, gym.make("MountainCar-v0"))
-    for run in (ts.train, ts.evaluate):
-        with pytest.raises(ValueError, match="vector environment"):
-            run(agent, gym.make_vec("MountainCar-v0", 2), 10)
-
-
 def test_an_environment_with_other_spaces_is_refused():
     agent = small_agent("twin-net", gym.make("MountainCar-v0"))
     with pytest.raises(ValueError, match="was made for"):
@@ -167,3 +167,114 @@ def test_a_model_that_is_too_large_is_refused_before_it_is_allocated(agent, sens
 def test_bad_settings_are_named(name, settings, message):
     with pytest.raises(ts.TwinsenseError, match=message):
         ts.make_agent(name, Discrete(5), Discrete(2), **settings)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [*UNBOUNDED, Box(-np.inf, 3, (), np.int64), Box(0, 2**63 - 1, (), np.int64), Box(-3e38, 3e38)],
+    ids=str,
+)
+def test_an_unbounded_action_is_refused(space):
+    with pytest.raises(ts.TwinsenseError, match=r"action valve in Box.* unbounded.*Box\(-1, 1"):
+        ts.make_agent("default", Discrete(2), Dict(valve=space))
+
+
+def test_an_unbounded_integer_sensor_stays_so(tmp_path):
+    space = Box(5, np.inf, (2,), np.int64)
+    ts.make_agent("cacla", space, Discrete(2), bounds=[0, 9]).save(tmp_path / "agent")
+    loaded = ts.load(tmp_path / "agent")
+    assert loaded.observation_space == space
+    assert loaded.observation_space.is_bounded("below")
+    assert not loaded.observation_space.bounded_above.any()
+    noisy = ts.AddNoise(Bandit(Dict(count=space), Discrete(2), None), 1).observation_space
+    assert noisy.high.tolist() == [np.inf, np.inf, 1]
+
+
+def test_box_actions_of_0_1_0_keep_their_options(tmp_path):
+    """That release closed a missing bound itself. The notes have what the agent answered then."""
+    path = TESTS / "fixtures" / "format-1" / "unbounded-action.safetensors"
+    expected = storage.read_checkpoint(path)[0]["notes"]
+    ts.load(path).save(tmp_path / "again")
+    for agent in (ts.load(path), ts.load(tmp_path / "again")):
+        assert (agent.settings.levels, agent.actions.sizes.tolist()) == (11, [11, 11, 11])
+        actions = agent.predict({("tank", 1): [0, 1]}, deterministic=True)[0]
+        assert {key: value.tolist() for key, value in actions.items()} == expected
+
+
+class Side(enum.Enum):
+    LEFT, RIGHT = "l", "r"
+
+
+class Gear(enum.IntEnum):
+    LOW, HIGH = 1, 2
+
+
+@pytest.mark.parametrize(
+    "keys", [[("a", 1), ("a", (2, Side.LEFT))], np.arange(2), list(Side), list(Gear)], ids=str
+)
+def test_any_usual_dict_key_survives_a_save(keys, tmp_path):
+    space = Dict([(key, Discrete(2)) for key in keys])
+    env = Bandit(space, space, lambda o, a, _: float(a[keys[0]] == o[keys[1]]))
+    agent = small_agent("cacla", env)
+    agent.save(tmp_path / "agent")
+    ts.load(tmp_path / "agent").save(tmp_path / "agent")
+    loaded = ts.load(tmp_path / "agent")
+    assert loaded.observation_space == loaded.action_space == space
+    for each in (agent, loaded):
+        ts.train(each, env, 50, seed=0)
+    assert_same_state(agent, loaded)
+
+
+def test_the_order_of_dict_keys_does_not_matter():
+    parts = [("a", Discrete(3)), ("b", MultiBinary(2))]
+    env = Bandit(Dict(parts), Dict(parts), lambda o, a, _: float(a["a"] == o["a"]))
+    reordered = gym.Wrapper(env)
+    reordered.observation_space = reordered.action_space = Dict(parts[::-1])
+    first, second = small_agent("cacla", env), small_agent("cacla", env)
+    ts.train(first, env, 50, seed=0)
+    ts.train(second, reordered, 50, seed=0)
+    assert_same_state(first, second)
+
+
+@pytest.mark.parametrize(
+    ("space", "levels", "sizes", "values"),
+    [
+        (Box(0, 1, (), float), None, [11], np.linspace(0, 1, 11)),
+        (Box(0, 1, (), float), 3, [3], [0, 0.5, 1]),
+        (Box(-5, 250, (), int), None, [256], range(-5, 251)),
+        (Box(-5, 1000, (), int), None, [9, 11, 11], range(-5, 1001)),
+        (Box(0, 1000, (), int), 5, [5], [0, 250, 500, 750, 1000]),
+        (Box(0, 2, (), int), 5, [3], [0, 1, 2]),
+    ],
+)
+def test_levels(space, levels, sizes, values):
+    actions = recipe_for("default")(levels=levels).lay_out(space)
+    assert actions.sizes.tolist() == sizes
+    every = actions.decode(np.array(list(itertools.product(*map(range, sizes)))))
+    np.testing.assert_allclose(np.unique(every), values)
+    np.testing.assert_allclose([actions.decode(actions.encode(v, "")) for v in values], values)
+
+
+def test_digits_keep_to_their_own_element():
+    actions = Actions(Box(np.array([0, 0, -9000]), np.array([70_000, 3, 0]), dtype=int))
+    assert actions.decode(actions.encode([69_999, 2, -17], "")).tolist() == [69_999, 2, -17]
+
+
+def arrays_in(state):
+    for value in vars(state).values():
+        if isinstance(value, State):
+            yield from arrays_in(value)
+        elif isinstance(value, np.ndarray):
+            yield value
+
+
+@pytest.mark.parametrize(
+    ("observations", "actions"),
+    [(Box(-1, 1, (4,)), Discrete(3)), (Tuple([Discrete(300), Box(0, 1, (1,))]), MultiBinary(4))],
+)
+def test_nbytes_is_what_build_allocates(name, observations, actions):
+    """To a tenth, beside a little for scratch space."""
+    agent = ts.make_agent(name, observations, actions)
+    distinct = {array.ctypes.data: array.nbytes for array in arrays_in(agent.core.learner)}
+    promised = agent.settings.nbytes(agent.sensors, agent.actions)
+    assert sum(distinct.values()) == pytest.approx(promised, rel=0.1, abs=4096)

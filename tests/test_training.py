@@ -77,3 +77,57 @@ def test_stable_baselines3_evaluates_our_agents(name):
     ts.train(agent, env, 20_000, seed=0)
     mean, _ = evaluate_policy(agent, env, n_eval_episodes=2, warn=False)
     assert mean == ts.evaluate(agent, env, 1).returns[0]
+
+
+@pytest.mark.parametrize("steps", [3, 10, 24])
+def test_a_time_limit_goes_on_from_where_training_stopped(steps):
+    counts = []
+    for wrap in (lambda env: env, gym.Wrapper):
+        env = wrap(gym.make("twinsense/MountainCar-v0", max_episode_steps=10))
+        ts.train(small_agent("cacla", env), env, steps, seed=0)
+        counts.append(next(count for count in range(1, 99) if env.step(0)[3]))
+    assert counts == [{3: 7, 10: 1, 24: 6}[steps]] * 2
+
+
+class OldForm(gym.Env):
+    observation_space, action_space = gym.spaces.Box(0, 1, (2,)), gym.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        return np.zeros(2, np.float32)
+
+    def step(self, action):
+        return np.zeros(2, np.float32), 1.0, True, {}
+
+
+class OldStep(OldForm):
+    def reset(self, seed=None, options=None):
+        return super().reset(), {}
+
+
+class NoSeed(OldForm):
+    def reset(self):
+        return super().reset()
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault"), [(OldForm, "no info"), (OldStep, "4 values"), (NoSeed, "seed")]
+)
+@pytest.mark.parametrize(
+    "wrap", [lambda env: env, lambda env: ts.AddNoise(gym.wrappers.TimeLimit(env, 5), 1)]
+)
+def test_gyms_old_form_is_explained(kind, fault, wrap):
+    env = wrap(kind())
+    for run in (ts.train, ts.evaluate):
+        with pytest.raises(ts.TwinsenseError, match=f"{fault}.*old form.*terminated, truncated"):
+            run(small_agent("cacla", env), env, 5)
+    assert not {"reset", "step"} & vars(env.unwrapped).keys()
+
+
+def test_a_wrapper_may_translate_the_old_form():
+    class Translated(gym.Wrapper):
+        def step(self, action):
+            observation, reward, done, info = self.env.step(action)
+            return observation, reward, done, False, info
+
+    env = Translated(OldStep())
+    assert ts.train(small_agent("cacla", env), env, 3).returns.tolist() == [1, 1, 1]

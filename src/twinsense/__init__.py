@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from twinsense.agents.agent import Agent
     from twinsense.agents.registry import make_agent, register_agent
     from twinsense.agents.settings import Settings
+    from twinsense.agents.stream import Stream
     from twinsense.checkpoint import load
     from twinsense.envs.noise import AddNoise
     from twinsense.experiments.comparison import compare
@@ -26,6 +27,7 @@ __all__ = [
     "Episode",
     "History",
     "Settings",
+    "Stream",
     "TwinsenseError",
     "compare",
     "evaluate",
@@ -42,6 +44,7 @@ _HOMES = {
     "Episode": "training.history",
     "History": "training.history",
     "Settings": "agents.settings",
+    "Stream": "agents.stream",
     "compare": "experiments.comparison",
     "evaluate": "training.loops",
     "load": "checkpoint",

@@ -1,1 +1,1 @@
-"""Learners, the presets that name them, and the `Agent` that users hold."""
+"""The `Agent` that users hold: its streams, its policy, and the learners that can train it."""

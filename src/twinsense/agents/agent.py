@@ -1,22 +1,22 @@
-"""`Agent`: a learner's face in Python, which speaks in Gymnasium's observations and actions."""
+"""`Agent`: a policy, its learner and its streams, as one thing to ask, save and copy."""
 
 import dataclasses
-import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinsense.agents.core import Core
+from twinsense.agents.core import Core, Port
 from twinsense.agents.limits import check_size
 from twinsense.agents.settings import Settings, plain
+from twinsense.agents.stream import Stream
+from twinsense.agents.units import Roster, Unit
 from twinsense.errors import CheckpointError, DataError
-from twinsense.jit import Bools, Floats, Ints, bind
+from twinsense.jit import Floats, Ints, State, bind
 from twinsense.random import check_seed, generator
-from twinsense.spaces import rewards
-from twinsense.spaces.actions import Actions
 from twinsense.spaces.description import describe
 from twinsense.spaces.leaves import Space
+from twinsense.spaces.masks import Masks
 from twinsense.spaces.sensors import Sensors
 from twinsense.storage import Arrays, PathLike, write_checkpoint
 
@@ -28,8 +28,8 @@ class _Answers(NamedTuple):
     probabilities: Floats
 
 
-class Agent:
-    """Learns online from `act` and `observe`, called in turn. `make_agent` makes one."""
+class Agent(Stream):
+    """Learns online, from its own stream of steps and from any others. `make_agent` makes one."""
 
     def __init__(
         self,
@@ -45,55 +45,33 @@ class Agent:
         self.action_space = action_space
         given = check_seed(seed)
         self.seed = int(generator(None, "").integers(2**53)) if given is None else given
-        self.sensors = Sensors(observation_space)
-        self.actions = Actions(action_space)
-        check_size(name, settings, self.sensors, self.actions)
-        learner = settings.build(self.sensors, self.actions, generator(self.seed, "building"))
-        self.core = core = Core.of(learner, self.sensors, self.actions, self.seed)
+        sensors, actions = Sensors(observation_space), settings.lay_out(action_space)
+        check_size(name, settings, sensors, actions)
+        core = Core.of(
+            settings.build(sensors, actions, generator(self.seed, "building")), self.seed
+        )
+        port = Port.to(core, sensors, self.seed)
+        super().__init__(core, port, sensors, Masks(observation_space, actions))
+        self.roster = Roster()
 
-        self._inbox = inbox = np.zeros(self.sensors.count)
-        self._write = self.sensors.writer(inbox)
-        self._no_mask, self._choices = core.no_mask, core.step.choices
-        self._outbox = np.zeros_like(self._choices)
-        self._read_action = self.actions.reader(self._outbox)
-        self.sensors.complaint(inbox[None])  # or the first bad reading would wait for the compiler
-        self._first_closed = bind(learner.heads.first_closed, core.no_mask)
-        self._act = bind(core.act, inbox, core.no_mask, self._outbox)
-        self._observe = bind(core.observe, inbox, 0.0, False, core.no_mask, self._choices)
+        # All that a control loop can call is compiled now, its error paths included.
+        rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
+        self._no_masks = self._no_mask[None]
+        self._answer = bind(port.consult, rows, self._no_masks, True, choices, self._inbox, tables)
+        sensors.complaint(rows)
+        core.learner.relevance()
 
-    def act(self, observation: Any, mask: Any = None) -> Any:
-        """The next action. `mask` takes the form of Gymnasium's `space.sample(mask=...)`."""
-        return self._decide(self._act, observation, mask)
+    def stream(self) -> Unit:
+        """A new stream, for one of many units that all teach this agent.
 
-    def observe(
-        self,
-        observation: Any,
-        reward: Any,
-        terminated: Any,
-        truncated: Any,
-        *,
-        applied: Any = None,
-        next_mask: Any = None,
-    ) -> None:
-        """Learn from the last action's outcome.
-
-        If something replaced that action, pass the replacement as `applied`. Q-learning updates
-        it; an actor-critic credits its own proposal, and sees the override as the environment's.
+        It has `act`, `observe`, `best_action` and `end_episode`, and is saved while you hold it.
         """
-        self._write(observation)
-        reward = rewards.scalar(reward, "reward")
-        terminated = rewards.flag(terminated, "terminated")
-        ended = rewards.flag(truncated, "truncated") or terminated
-        choices = self._choices if applied is None else self.actions.encode(applied, "applied")
-        allowed = self._no_mask if next_mask is None else self._next_options(next_mask, ended)
-        try:
-            self._observe(self._inbox, reward, terminated, allowed, choices)
-        except DataError as error:
-            raise self.explain(error, self._inbox, reward) from None
+        return self.roster.add(Unit(self))
 
-    def end_episode(self) -> None:
-        """Break the stream of steps. An action that `observe` has not answered is dropped."""
-        self.core.awaiting_outcome = False
+    @property
+    def streams(self) -> tuple[Unit, ...]:
+        """Those from `stream`, oldest first. A loaded agent keeps its own until they `close`."""
+        return self.roster.listing()
 
     def predict(
         self,
@@ -104,12 +82,12 @@ class Agent:
         *,
         mask: Any = None,
     ) -> tuple[Any, None]:
-        """Actions for one observation or a batch, without learning (Stable-Baselines3's form)."""
-        return self.actions.decode(self._consult(observation, mask, deterministic).choices), None
+        """Actions for one observation or a batch, without learning (Stable-Baselines3's form).
 
-    def best_action(self, observation: Any, mask: Any = None) -> Any:
-        """The most likely action for one observation, without learning."""
-        return self._decide(self._exploit, observation, mask)
+        A batch takes one mask for all rows, or a list or array with one for each.
+        """
+        choices = self._consult(observation, mask, exploring=not deterministic).choices
+        return self.actions.decode(choices), None
 
     def value(self, observation: Any) -> Any:
         """V(s), or the largest Q(s, a), in the reward's units: a float, or an array for a batch."""
@@ -121,7 +99,7 @@ class Agent:
 
     def probabilities(self, observation: Any, mask: Any = None) -> Floats:
         """How likely `act` is to take each option, in the order of `action_values`."""
-        return self._consult(observation, mask).probabilities
+        return self._consult(observation, mask, exploring=True).probabilities
 
     @property
     def relevance(self) -> Floats:
@@ -138,8 +116,8 @@ class Agent:
 
     @property
     def steps(self) -> int:
-        """How many steps it has learned from."""
-        return self.core.steps
+        """How many steps it has learned from, over all streams."""
+        return int(self.core.steps[0])
 
     def save(self, path: PathLike, notes: Any = None) -> None:
         """Write everything to one safetensors file, atomically. `notes` is any JSON value."""
@@ -151,11 +129,21 @@ class Agent:
             "action_space": describe(self.action_space),
             "notes": notes,
         }
-        write_checkpoint(path, header, self.core.saved())
+        write_checkpoint(path, header, self.saved())
+
+    def saved(self) -> Arrays:
+        """Writable views of all that a checkpoint holds, by dotted path."""
+        return {
+            prefix + name: array
+            for prefix, state in self._states()
+            for name, array in state.saved().items()
+        }
 
     def restore(self, arrays: Arrays) -> None:
         """Fill a new agent with the saved arrays of one with the same settings and spaces."""
-        targets = self.core.saved()
+        for _ in {name.split(".")[1] for name in arrays if name.startswith("streams.")}:
+            self.roster.add(Unit(self), loaded=True)
+        targets = self.saved()
         if strays := sorted(arrays.keys() ^ targets.keys()):
             raise CheckpointError(f"its arrays do not fit its settings: see {strays[0]}")
         for name, target in targets.items():
@@ -166,13 +154,12 @@ class Agent:
                     f"but its settings call for {target.dtype} {target.shape}"
                 )
             target[...] = array
-        for path, part in self.core.parts():
-            if not part.is_sound():
-                raise CheckpointError(f"{path or 'its step'} holds values that are out of range")
-
-    def explain(self, error: DataError, readings: Floats, reward: float = 0.0) -> DataError:
-        """A kernel's refusal of a step, with the field and the sensor named."""
-        return self.sensors.complaint(np.atleast_2d(readings)) or rewards.complaint(reward) or error
+        for prefix, state in self._states():
+            for path, part in state.parts(prefix):
+                if not part.is_sound():
+                    raise CheckpointError(
+                        f"{path or 'its step'} holds values that are out of range"
+                    )
 
     def __repr__(self) -> str:
         changed = ", ".join(
@@ -189,41 +176,28 @@ class Agent:
 
     def __reduce__(self) -> tuple[Any, ...]:
         recipe = self.name, self.settings, self.observation_space, self.action_space, self.seed
-        return Agent, recipe, self.core.saved()
+        return Agent, recipe, self.saved()
 
     __setstate__ = restore
 
-    def _next_options(self, mask: Any, ended: bool) -> Bools:
-        allowed = self.actions.allowed(mask, "next_mask")
-        # Environments often close every option once an episode is over.
-        closed = ended and self._first_closed(allowed) >= 0
-        return self._no_mask if closed else allowed
+    def _states(self) -> Iterator[tuple[str, State]]:
+        yield "", self.core
+        yield "", self.place
+        for index, unit in enumerate(self.roster.to_save()):
+            yield f"streams.{index}.", unit.place
 
-    def _decide(self, decide: Callable[..., None], observation: Any, mask: Any) -> Any:
-        self._write(observation)
-        allowed = self._no_mask if mask is None else self.actions.allowed(mask, "mask")
-        try:
-            decide(self._inbox, allowed, self._outbox)
-        except DataError as error:
-            raise self.explain(error, self._inbox) from None
-        return self._read_action()
-
-    @functools.cached_property
-    def _exploit(self) -> Callable[..., None]:
-        return bind(self.core.exploit, self._inbox, self._no_mask, self._outbox)
-
-    @functools.cached_property
-    def _answer(self) -> Callable[..., None]:
-        rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
-        return bind(self.core.consult, rows, self._no_mask, True, choices, self._inbox, tables)
-
-    def _consult(self, observation: Any, mask: Any = None, greedy: bool = True) -> _Answers:
+    def _consult(self, observation: Any, mask: Any = None, exploring: bool = False) -> _Answers:
         rows, is_batch = self.sensors.rows(observation)
-        allowed = self._no_mask if mask is None else self.actions.allowed(mask, "mask")
-        choices = np.empty((len(rows), len(self._choices)), np.int64)
-        values, tables = np.empty(len(rows)), np.empty((2, len(rows), len(self.core.aside.scores)))
+        if mask is None and not self.masks.observed:
+            allowed = self._no_masks
+        elif is_batch:
+            allowed = self.masks.for_batch(observation, mask, len(rows))
+        else:
+            allowed = self.masks.for_step(observation, mask, "mask")[None]
+        choices = np.empty((len(rows), len(self._outbox)), np.int64)
+        values, tables = np.empty(len(rows)), np.empty((2, len(rows), len(self.port.aside.scores)))
         try:
-            self._answer(rows, allowed, bool(greedy), choices, values, tables)
+            self._answer(rows, allowed, exploring, choices, values, tables)
         except DataError as error:
             raise self.explain(error, rows) from None
         if is_batch:

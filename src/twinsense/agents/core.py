@@ -1,120 +1,48 @@
-"""An agent's compiled step: check the data, then hand it to the learner.
-
-Both drivers and `Agent` call these kernels, so they cannot disagree.
-"""
+"""What all of an agent's streams share: its policy and learner, and the way in to them."""
 
 import math
 from typing import Self
 
 import numpy as np
 
-from twinsense.agents.learner import Assessment, Learner, Step
+from twinsense.agents.heads import Heads
+from twinsense.agents.learner import Learner
+from twinsense.agents.policy import Assessment, Policy
+from twinsense.agents.transition import Transition
 from twinsense.errors import DataError, DivergenceError
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel
+from twinsense.jit.calls import Remote, call
 from twinsense.random import Random, generator
-from twinsense.spaces.actions import Actions
-from twinsense.spaces.rewards import LARGEST_REWARD
 from twinsense.spaces.sensors import Sensors, first_bad
 
 
 class Core(State):
-    """Everything that an agent has learned or is in the middle of."""
+    """All that an agent has learned. Only these two kernels are compiled for each kind of agent."""
 
     learner: Learner
+    policy: Unsaved[Policy]
     random: Random
-    step: Step
-    awaiting_outcome: bool = False
-    steps: int = 0
-    categories: Unsaved[Ints]  # (sensors,)
-    no_mask: Unsaved[Bools]  # (options,), all True
-    # Questions that must not affect training use these instead.
-    aside: Unsaved[Assessment]
-    aside_random: Unsaved[Random]
+    steps: Ints  # (1,), learned from
 
     @classmethod
-    def of(cls, learner: Learner, sensors: Sensors, actions: Actions, seed: int) -> Self:
+    def of(cls, learner: Learner, seed: int) -> Self:
         """A core that has taken no step."""
         return cls(
             learner=learner,
+            policy=learner.acting_policy(),
             random=Random.drawn_from(generator(seed, "acting")),
-            step=Step(
-                readings=np.zeros(sensors.count),
-                assessment=Assessment.of(learner.alternatives),
-                choices=np.zeros_like(actions.sizes),
-                applied=np.zeros_like(actions.sizes),
-                next_readings=np.zeros(sensors.count),
-                next_mask=np.ones(actions.options, bool),
-            ),
-            categories=sensors.categories,
-            no_mask=np.ones(actions.options, bool),
-            aside=Assessment.of(learner.alternatives),
-            aside_random=Random.drawn_from(generator(seed, "predicting")),
+            steps=np.zeros(1, np.int64),
         )
 
     def is_sound(self) -> bool:
-        choices, sizes = self.step.choices, np.diff(self.learner.heads.first)
-        in_range = np.all((choices >= 0) & (choices < sizes))
-        return (
-            bool(in_range and self.steps >= 0)
-            and first_bad(self.step.readings, self.categories) < 0
-        )
+        return bool(self.steps[0] >= 0)
 
     @kernel
-    def act(self, readings: Floats, mask: Bools, choices: Ints) -> None:
-        """Choose an action, and remember it for `observe`."""
-        if self.awaiting_outcome:
-            raise DataError(
-                "act was called twice; call observe with the outcome of the last action, "
-                "or end_episode() to drop it"
-            )
-        step = self.step
-        self.assess(readings, mask, step.assessment)
-        self.learner.choose(step.assessment, self.random, False, step.choices)
-        copy(readings, step.readings)
-        copy(step.choices, choices)
-        self.awaiting_outcome = True
-
-    @kernel
-    def observe(
-        self, readings: Floats, reward: float, terminated: bool, mask: Bools, applied: Ints
+    def decide(
+        self, readings: Floats, mask: Bools, assessment: Assessment, random: Random, choices: Ints
     ) -> None:
-        """Learn from the outcome of the last action."""
-        if not self.awaiting_outcome:
-            raise DataError("observe was called with no action to answer; call act first")
-        self.check(readings, self.no_mask if terminated else mask)
-        if not abs(reward) <= LARGEST_REWARD:
-            raise DataError("a reward is not finite")
-        step = self.step
-        copy(readings, step.next_readings)
-        copy(mask, step.next_mask)
-        copy(applied, step.applied)
-        step.reward, step.terminated = reward, terminated
-        self.learner.learn(step, self.random)
-        self.awaiting_outcome = False
-        self.steps += 1
-
-    @kernel
-    def exploit(self, readings: Floats, mask: Bools, choices: Ints) -> None:
-        """Choose the most likely action, without learning."""
-        self.assess(readings, mask, self.aside)
-        self.learner.choose(self.aside, self.aside_random, True, choices)
-
-    @kernel
-    def consult(
-        self, rows: Floats, mask: Bools, greedy: bool, choices: Ints, values: Floats, tables: Floats
-    ) -> None:
-        """Answer a batch without learning. `tables` gets the scores, then the probabilities."""
-        for row in range(len(rows)):
-            self.assess(rows[row], mask, self.aside)
-            self.learner.choose(self.aside, self.aside_random, greedy, choices[row])
-            values[row] = self.aside.value
-            copy(self.aside.scores, tables[0, row])
-            copy(self.aside.probabilities, tables[1, row])
-
-    @kernel
-    def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
-        self.check(readings, mask)
-        self.learner.assess(readings, mask, assessment)
+        """Assess, then sample an action if exploring, or else take the most likely."""
+        self.policy.assess(readings, mask, assessment)
         checksum = assessment.value
         for score in assessment.scores:
             checksum += score
@@ -123,11 +51,93 @@ class Core(State):
                 "learning has diverged: the model's outputs are no longer finite. "
                 "Go back to a checkpoint, and lower the step size or the size of the rewards"
             )
+        self.policy.choose(assessment, random, not assessment.exploring, choices)
+
+    @kernel
+    def learn(self, step: Transition) -> None:
+        self.learner.learn(step, self.random)
+        self.steps[0] += 1
+
+
+class Port(State):
+    """Calls a core by address, so that whatever uses a port is compiled once for all agents.
+
+    Acting, questions and both drivers all run the same machine code, and so cannot disagree.
+    """
+
+    decide: Remote
+    learn: Remote
+    random: Random  # the core's
+    steps: Ints  # the core's
+    heads: Heads
+    categories: Ints  # (sensors,)
+    # Questions must not affect training, and so use these.
+    aside: Assessment
+    aside_random: Random
+    aside_choices: Ints  # (heads,)
+
+    @classmethod
+    def to(cls, core: Core, sensors: Sensors, seed: int) -> Self:
+        """Compile the core. The caller must keep it alive."""
+        step = Transition.of(sensors.count, core.policy)
+        return cls(
+            decide=Remote.to(
+                core.decide, step.readings, step.mask, step.assessment, core.random, step.choices
+            ),
+            learn=Remote.to(core.learn, step),
+            random=core.random,
+            steps=core.steps,
+            heads=core.policy.heads,
+            categories=sensors.categories,
+            aside=step.assessment,
+            aside_random=Random.drawn_from(generator(seed, "predicting")),
+            aside_choices=step.choices,
+        )
 
     @kernel
     def check(self, readings: Floats, mask: Bools) -> None:
-        """Kernels cannot format messages, so `Agent.explain` adds the sensor's name."""
+        """Kernels cannot format messages, so `Stream.explain` adds the sensor's name."""
         if first_bad(readings, self.categories) >= 0:
             raise DataError("an observation is not finite")
-        if self.learner.heads.first_closed(mask) >= 0:
+        if self.heads.first_closed(mask) >= 0:
             raise DataError("the mask allows no action; allow at least one for each choice")
+
+    @kernel
+    def propose(self, step: Transition) -> None:
+        """Choose the action of a step whose readings and mask are checked and filled in."""
+        call(self.decide, (step.readings, step.mask, step.assessment, self.random, step.choices))
+        copy(step.assessment.probabilities, step.probabilities)
+        step.assessed_at = self.steps[0]
+
+    @kernel
+    def teach(self, step: Transition) -> None:
+        """The one door to the learner."""
+        step.number = self.steps[0]
+        if step.assessed_at != step.number:  # other streams have taught the policy since
+            random, choices = self.aside_random, self.aside_choices
+            call(self.decide, (step.readings, step.mask, step.assessment, random, choices))
+        call(self.learn, (step,))
+
+    @kernel
+    def ask(self, readings: Floats, mask: Bools, exploring: bool, choices: Ints) -> None:
+        """Choose without any effect on training. The assessment is left in `aside`."""
+        self.check(readings, mask)
+        self.aside.exploring = exploring
+        call(self.decide, (readings, mask, self.aside, self.aside_random, choices))
+
+    @kernel
+    def consult(
+        self,
+        rows: Floats,
+        masks: Bools,
+        exploring: bool,
+        choices: Ints,
+        values: Floats,
+        tables: Floats,
+    ) -> None:
+        """Ask about a batch, with one mask or one each. `tables` gets scores, probabilities."""
+        for row in range(len(rows)):
+            self.ask(rows[row], masks[row if len(masks) > 1 else 0], exploring, choices[row])
+            values[row] = self.aside.value
+            copy(self.aside.scores, tables[0, row])
+            copy(self.aside.probabilities, tables[1, row])

@@ -1,63 +1,31 @@
-"""The interface of a learning rule, and what it is told about each step."""
+"""The interface of a learning rule."""
 
-from typing import Self
+from typing import TypeAlias
 
-import numpy as np
-
-from twinsense.agents.policy import Heads
-from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
+from twinsense.agents.policy import Assessment, Policy
+from twinsense.agents.transition import Transition
+from twinsense.jit import Floats
 from twinsense.random import Random
 
+__all__ = ["Assessment", "Learner", "Step"]
 
-class Assessment(State):
-    """What a learner makes of one observation."""
-
-    value: float = 0.0
-    scores: Floats  # (alternatives,): action values, or negative energies
-    probabilities: Floats  # (alternatives,)
-
-    @classmethod
-    def of(cls, alternatives: int) -> Self:
-        """A blank one."""
-        return cls(scores=np.zeros(alternatives), probabilities=np.zeros(alternatives))
+Step: TypeAlias = Transition
 
 
-class Step(State):
-    """One transition. `act` fills the first half, and `observe` the second."""
+class Learner(Policy):
+    """Subclasses implement `learn` as a kernel, and either `assess` or `acting_policy`."""
 
-    readings: Floats  # (sensors,)
-    assessment: Assessment
-    choices: Ints  # (heads,), as proposed
-    applied: Unsaved[Ints]  # (heads,), as carried out
-    reward: Unsaved[float] = 0.0
-    next_readings: Unsaved[Floats]  # (sensors,)
-    next_mask: Unsaved[Bools]  # (options,)
-    terminated: Unsaved[bool] = False  # truncation leaves this False, and so bootstraps
+    def acting_policy(self) -> Policy:
+        """The policy that it trains. A learner that implements `assess` is its own."""
+        return self
 
-
-class Learner(State):
-    """Subclasses implement `assess` and `learn` as kernels."""
-
-    heads: Unsaved[Heads]
-
-    @property
-    def alternatives(self) -> int:
-        """The length of an assessment's arrays."""
-        return int(self.heads.first[-1])
-
-    def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
-        """Fill in the assessment. Nothing that is saved may change."""
-        raise NotImplementedError
-
-    @kernel
-    def choose(self, assessment: Assessment, random: Random, greedy: bool, choices: Ints) -> None:
-        """Turn an assessment into one choice for each head."""
-        self.heads.pick(assessment.probabilities, random, greedy, choices)
-
-    def learn(self, step: Step, random: Random) -> None:
-        """Update from a finished step."""
+    def learn(self, step: Transition, random: Random) -> None:
+        """Update from a finished step, of any stream."""
         raise NotImplementedError
 
     def relevance(self) -> Floats | None:
-        """From 0 to 1 for each sensor, if this learner measures it."""
+        """From 0 to 1 for each sensor, if this learner measures it.
+
+        A new agent calls it once, so that any kernel which it runs is compiled by then.
+        """
         return None

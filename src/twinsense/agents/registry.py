@@ -8,7 +8,9 @@ from twinsense.agents.agent import Agent
 from twinsense.agents.default import Default
 from twinsense.agents.settings import Settings, parse
 from twinsense.errors import TwinsenseError, unknown
+from twinsense.spaces.actions import check_bounded
 from twinsense.spaces.leaves import Space
+from twinsense.spaces.masks import check_observed
 
 BUILT_IN: dict[str, type[Settings]] = {
     "default": Default,
@@ -52,4 +54,7 @@ def make_agent(
     >>> make_agent("twin-net", Discrete(47), MultiBinary(4), seed=0, hidden=50)
     <Agent 'twin-net' (hidden=50): 1 sensor, actions MultiBinary(4), 0 steps>
     """
-    return Agent(name, parse(recipe_for(name), settings), observation_space, action_space, seed)
+    recipe = parse(recipe_for(name), settings)
+    check_bounded(action_space)
+    check_observed(observation_space, action_space)
+    return Agent(name, recipe, observation_space, action_space, seed)

@@ -1,16 +1,18 @@
 """The base of every agent's settings, and how keywords become them."""
 
 import dataclasses
+import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeAlias, TypeVar, cast
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
 
 from twinsense.agents.learner import Learner
 from twinsense.errors import TwinsenseError, unknown
-from twinsense.spaces.actions import Actions
+from twinsense.spaces.actions import BOX_LEVELS, Actions
+from twinsense.spaces.leaves import Space
 from twinsense.spaces.sensors import Sensors
 
 Fraction: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -29,6 +31,10 @@ class Settings(ABC):
     gamma: Fraction = 0.99
     max_bytes: Positive = 2 * 2**30
 
+    def lay_out(self, action_space: Space) -> Actions:
+        """The heads and options that the learner chooses among."""
+        return Actions(action_space, BOX_LEVELS)
+
     @abstractmethod
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         """The memory that `build` would take. Raises if the learner cannot serve these spaces."""
@@ -40,19 +46,23 @@ class Settings(ABC):
 
 def parse(record: type[Record], values: Mapping[str, Any], kind: str = "setting") -> Record:
     """A dataclass from keywords, with each name and value checked against its fields."""
-    fields = [field.name for field in dataclasses.fields(record)]  # type: ignore[arg-type]
-    for name in values:
+    fields = {field.name: field for field in dataclasses.fields(record)}  # type: ignore[arg-type]
+    hints, checked = typing.get_type_hints(record, include_extras=True), {}
+    for name, value in values.items():
         if name not in fields:
             raise unknown(kind, name, fields)
+        try:
+            checked[name] = msgspec.convert(plain(value), hints[name])
+        except msgspec.ValidationError as error:
+            raise TwinsenseError(f"bad {kind} {name}: {error}") from None
+    for name, field in fields.items():
+        required = field.default is field.default_factory is dataclasses.MISSING
+        if required and field.init and name not in checked:
+            raise TwinsenseError(f"the {kind} {name} is missing")
     try:
-        converted: Any = msgspec.convert(plain(dict(values)), record)
-        # msgspec leaves defaults off the instance, and `plain` would then leave them out of files.
-        return cast(Record, dataclasses.replace(converted))
-    except msgspec.ValidationError as error:
-        reason, _, place = str(error).partition(" - at `$.")
-        raise TwinsenseError(
-            f"bad {kind} {place.rstrip('`')}: {reason}".replace(" :", ":")
-        ) from None
+        return record(**checked)
+    except ValueError as error:  # from the record's own checks
+        raise TwinsenseError(f"bad {kind}: {error}") from None
 
 
 def plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from twinsense.cli.terminal import progress_bar, stop_signals
-from twinsense.training.history import WINDOW
+from twinsense.training.history import WINDOW, latest_mean
 from twinsense.training.loops import Course
 from twinsense.training.ownership import unless_held_open
 from twinsense.training.run import Run
@@ -70,7 +70,7 @@ def _show_progress(run: Run, tensorboard: bool, signals: list[int]) -> None:
 
 
 def _latest(course: Course) -> str:
-    returns, lengths = course.returns[-WINDOW:], course.lengths[-WINDOW:]
-    if not returns:
+    if not course.returns:
         return ""
-    return f"mean return {np.mean(returns):.6g}, mean length {np.mean(lengths):.6g}"
+    mean_return, mean_length = latest_mean(course.returns), latest_mean(course.lengths)
+    return f"mean return {mean_return:.6g}, mean length {mean_length:.6g}"

@@ -8,8 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from twinsense.errors import TwinsenseError
-from twinsense.jit import Floats, Singles, State, kernel
+from twinsense.jit import Bools, Floats, Singles, State, kernel
 from twinsense.random import Random, generator
+from twinsense.spaces.leaves import Space
+from twinsense.spaces.masks import KEY, check_observed
 
 DRIFT_DEVIATION = 0.45
 MOST_NOISE_SENSORS = 10_000_000
@@ -54,7 +56,8 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     """Flatten the observation as Gymnasium does, and append `count` sensors in [-1, 1].
 
     At correlation 0 each is uniform and new every step. At correlation c it follows
-    x <- c x + 0.45 sqrt(1 - c^2) N(0, 1), and is shown clipped.
+    x <- c x + 0.45 sqrt(1 - c^2) N(0, 1), and is shown clipped. An `action_mask` in a `Dict`
+    observation is flattened with the rest, and so is put in the info as well.
 
     >>> AddNoise(gym.make("CartPole-v1"), 64).observation_space.shape
     (68,)
@@ -78,10 +81,11 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._dtype = np.dtype(flat.dtype if flat.dtype == np.float64 else np.float32)
         if isinstance(env.observation_space, gym.spaces.Box):
             self._dtype = np.promote_types(flat.dtype, np.float32)  # keeps large integers whole
-        ones = np.ones(count)
+        self._masked = check_observed(env.observation_space, env.action_space)
+        ones, (has_low, has_high) = np.ones(count), _bounded(env.observation_space)
         self.observation_space = gym.spaces.Box(
-            np.concatenate([flat.low, -ones], dtype=self._dtype),
-            np.concatenate([flat.high, ones], dtype=self._dtype),
+            np.concatenate([np.where(has_low, flat.low, -np.inf), -ones], dtype=self._dtype),
+            np.concatenate([np.where(has_high, flat.high, np.inf), ones], dtype=self._dtype),
             dtype=self._dtype.type,
         )
 
@@ -101,17 +105,31 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._seed_noise(seed)
-        return self._extended(observation, restart=True), info
+        return self._extended(observation, restart=True), self._with_mask(info, observation)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
+        info = self._with_mask(info, observation)
         return self._extended(observation, restart=False), reward, terminated, truncated, info
 
     def _seed_noise(self, seed: int) -> None:
         # The width tells stacked wrappers apart, which would otherwise repeat each other.
         self.noise.random.reseed(generator(seed, f"noise {self.observation_space.shape}"))
 
+    def _with_mask(self, info: dict[str, Any], observation: Any) -> dict[str, Any]:
+        return {KEY: observation[KEY], **info} if self._masked else info
+
     def _extended(self, observation: Any, restart: bool) -> Any:
         self.noise.advance(restart)
         flat: Any = gym.spaces.flatten(self.env.observation_space, observation)
         return np.concatenate([flat, self.noise.readings], dtype=self._dtype)
+
+
+def _bounded(space: Space) -> Bools:
+    """(2, flattened size): which elements have each bound. Flattening an integer Box forgets."""
+    if isinstance(space, gym.spaces.Box):
+        return np.stack([space.bounded_below.ravel(), space.bounded_above.ravel()])
+    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+        parts = space.values() if isinstance(space, gym.spaces.Dict) else space
+        return np.concatenate([_bounded(part) for part in parts], axis=1)
+    return np.ones((2, gym.spaces.flatdim(space)), bool)

@@ -13,7 +13,7 @@ from twinsense.experiments.figures import band, panels
 from twinsense.experiments.statistics import bootstrap, interquartile_mean
 from twinsense.jit import Floats
 from twinsense.training import tables
-from twinsense.training.history import WINDOW, History
+from twinsense.training.history import WINDOW, History, running_mean
 from twinsense.training.ownership import is_our_picture, refuse_foreign
 from twinsense.training.trial import Trial
 
@@ -58,11 +58,7 @@ def draw(
 
 def smoothed(history: History) -> Floats:
     """At each episode's end, the steps so far and the mean of up to 20 latest returns."""
-    sums = np.concatenate([[0.0], np.cumsum(history.returns)])
-    ends = np.arange(1, len(sums))
-    starts = np.maximum(ends - WINDOW, 0)
-    means = (sums[ends] - sums[starts]) / (ends - starts)
-    return np.column_stack([np.cumsum(history.lengths), means])
+    return np.column_stack([np.cumsum(history.lengths), running_mean(history.returns)])
 
 
 def _by_task(series: Series) -> dict[str, dict[str, list[Floats]]]:

@@ -11,7 +11,7 @@ import numpy as np
 from twinsense.experiments.jobs import EVALUATION_EPISODES, Job, Result
 from twinsense.experiments.markdown import code, table
 from twinsense.experiments.statistics import bootstrap, interquartile_mean, median
-from twinsense.training.history import WINDOW
+from twinsense.training.history import WINDOW, latest_mean
 from twinsense.training.trial import Trial
 
 TITLE = "Comparison"
@@ -63,7 +63,7 @@ def _row(
         "Task": code(trials[0].task_label),
         "Agent": code(trials[0].agent_label),
         "Seeds": f"{len(finished)}" + f" of {len(trials)}" * (len(finished) < len(trials)),
-        "Return": _typical([h.returns[-WINDOW:].mean() for h in histories if len(h.returns)]),
+        "Return": _typical([latest_mean(h.returns) for h in histories if len(h.returns)]),
         "Greedy": _typical([each.evaluations[-1, 1] for each in finished if each.evaluations.size]),
         "Threshold": "" if threshold is None else f"{threshold:g}",
         "Steps to it": f"{bootstrap(median, reached):,.0f}" if reached else "",

@@ -43,7 +43,12 @@ class Remote(State):
         """As with `bind`, later arguments must be typed like the examples."""
         result = _compiled(method, example_arguments)
         function = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
-        return cls(function=function, owner=vars(method.__self__)["_address"])
+        return cls(function=function, owner=cls.address_of(method.__self__))
+
+    @staticmethod
+    def address_of(state: State) -> int:
+        """What to set `owner` to, to call the method on another state of the same type."""
+        return int(vars(state)["_address"])
 
 
 @intrinsic

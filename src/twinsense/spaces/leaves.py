@@ -60,7 +60,10 @@ def shape_of(leaf: Leaf) -> tuple[int, ...]:
 def extent(leaf: Leaf) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each element's lowest and highest value, flattened."""
     if isinstance(leaf, spaces.Box):
-        return leaf.low.ravel().astype(float), leaf.high.ravel().astype(float)
+        # An integer Box stores a missing bound as the most extreme integer.
+        low = np.where(leaf.bounded_below, leaf.low.astype(float), -np.inf)
+        high = np.where(leaf.bounded_above, leaf.high.astype(float), np.inf)
+        return low.ravel(), high.ravel()
     if isinstance(leaf, spaces.MultiBinary):
         return np.zeros(leaf.shape).ravel(), np.ones(leaf.shape).ravel()
     count = leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec

@@ -10,7 +10,16 @@ from gymnasium import spaces
 
 from twinsense.errors import DataError, TwinsenseError
 from twinsense.jit import Floats, Ints, kernel
-from twinsense.spaces.leaves import UNBOUNDED, Space, extent, leaves, numbers, shape_of, split
+from twinsense.spaces.leaves import (
+    LEAVES,
+    UNBOUNDED,
+    Space,
+    extent,
+    leaves,
+    numbers,
+    shape_of,
+    split,
+)
 
 
 class Sensors:
@@ -44,14 +53,9 @@ class Sensors:
         place = ",".join(map(str, np.unravel_index(index - self._first[leaf], shape)))
         return f"{path}[{place}]" if path else place
 
-    def matches(self, other: "Sensors") -> bool:
-        """Whether observations of one space can be read as the other's. Bounds may differ."""
-        return (
-            [path for path, _ in self._leaves] == [path for path, _ in other._leaves]
-            and self._shapes == other._shapes
-            and np.array_equal(self.categories, other.categories)
-            and np.array_equal(self.start, other.start)
-        )
+    def can_read(self, space: Space) -> bool:
+        """Whether observations of another space mean the same. Bounds and key order may differ."""
+        return _alike(self.space, space)
 
     def writer(self, readings: Floats) -> Callable[[Any], None]:
         """A function that checks an observation's shape and copies it into `readings`."""
@@ -130,6 +134,19 @@ class Sensors:
                 f"{setting} must list sensors from 0 to {self.count - 1}, not {list(indices)}"
             )
         return [index in indices for index in range(self.count)]
+
+
+def _alike(ours: Space, theirs: Space) -> bool:
+    if isinstance(ours, spaces.Dict) and isinstance(theirs, spaces.Dict):
+        return ours.keys() == theirs.keys() and all(_alike(ours[key], theirs[key]) for key in ours)
+    if isinstance(ours, spaces.Tuple) and isinstance(theirs, spaces.Tuple):
+        return len(ours) == len(theirs) and all(map(_alike, ours, theirs))
+    if not (isinstance(ours, LEAVES) and isinstance(theirs, LEAVES)):
+        return False
+    if isinstance(ours, spaces.Box) or isinstance(theirs, spaces.Box):
+        both = isinstance(ours, spaces.Box) and isinstance(theirs, spaces.Box)
+        return both and ours.shape == theirs.shape
+    return shape_of(ours) == shape_of(theirs) and np.array_equal(extent(ours), extent(theirs))
 
 
 def _open_ended(limits: Floats) -> Any:

@@ -1,5 +1,6 @@
 """What training and evaluation report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from twinsense.jit import Floats, Ints
 
 WINDOW = 20
 """A threshold is reached when the mean return of this many latest episodes reaches it."""
+_ONES = np.ones(WINDOW)
 
 
 class Episode(NamedTuple):
@@ -30,6 +32,8 @@ class History:
     """All the steps that the call took, those of an unfinished last episode included."""
     cut: int = 0
     """How many episodes `evaluate` had to end because the environment did not."""
+    ends: Ints | None = None
+    """The steps that all units had taken when each episode ended. None: one after another."""
 
     def steps_to(self, threshold: float) -> float:
         """The steps after which the last 20 returns first averaged `threshold`, or infinity.
@@ -37,12 +41,23 @@ class History:
         >>> History(np.arange(30.0), np.full(30, 10), 300).steps_to(12.5)
         230
         """
-        reached = np.flatnonzero(running_mean(self.returns) >= threshold)
-        return int(self.lengths[: reached[0] + WINDOW].sum()) if len(reached) else np.inf
+        reached = np.flatnonzero(running_mean(self.returns)[WINDOW - 1 :] >= threshold)
+        ends = np.cumsum(self.lengths) if self.ends is None else self.ends
+        return int(ends[reached[0] + WINDOW - 1]) if len(reached) else np.inf
 
 
 def running_mean(returns: Floats) -> Floats:
-    """The mean of each full window of returns."""
-    if len(returns) < WINDOW:
+    """After each episode, the mean of the last 20 returns, or of as many as there have been.
+
+    >>> running_mean(np.arange(21.0))[[0, 1, 19, 20]]
+    array([ 0. ,  0.5,  9.5, 10.5])
+    """
+    if not len(returns):
         return np.empty(0)
-    return np.asarray(np.lib.stride_tricks.sliding_window_view(returns, WINDOW).mean(axis=1))
+    sums = np.convolve(returns, _ONES)[: len(returns)]
+    return np.asarray(sums / np.minimum(np.arange(1, len(returns) + 1), WINDOW))
+
+
+def latest_mean(returns: Sequence[float] | Floats) -> float:
+    """The last of the running means. There must be a return."""
+    return float(running_mean(np.asarray(returns[-WINDOW:]))[-1])

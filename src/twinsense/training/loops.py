@@ -12,8 +12,16 @@ import numpy as np
 from twinsense.agents.agent import Agent
 from twinsense.errors import TwinsenseError
 from twinsense.jit import Floats, Ints
-from twinsense.training.drivers import MOST_EPISODES, NO_LIMIT, Driver, Env, driver_for, time_limit
-from twinsense.training.history import WINDOW, Episode, History
+from twinsense.training.drivers import (
+    MOST_EPISODES,
+    NO_LIMIT,
+    Driver,
+    Env,
+    Vector,
+    driver_for,
+    time_limit,
+)
+from twinsense.training.history import WINDOW, Episode, History, latest_mean
 
 LONGEST_EVALUATION = 10_000
 """Where `evaluate` cuts an episode of an environment that has no time limit."""
@@ -49,6 +57,7 @@ class Course:
         self.most_episodes = check_count("episodes", limits.episodes)
         self.stop_at = limits.stop_at
         self.returns, self.lengths = array.array("d"), array.array("q")
+        self.ends = array.array("q")  # the count of steps when each episode finished
 
     @property
     def steps(self) -> int:
@@ -60,7 +69,7 @@ class Course:
         """Whether the latest returns have reached `stop_at`."""
         if self.stop_at is None or len(self.returns) < WINDOW:
             return False
-        return bool(np.frombuffer(self.returns[-WINDOW:]).sum() / WINDOW >= self.stop_at)
+        return latest_mean(self.returns) >= self.stop_at
 
     @property
     def over(self) -> bool:
@@ -79,11 +88,14 @@ class Course:
             )
         finally:
             finished = tally.finished
-            self.record(tally.returns[:finished], tally.lengths[:finished])
+            self.record(tally.returns[:finished], tally.lengths[:finished], tally.ends[:finished])
         return finished
 
-    def record(self, returns: Floats, lengths: Ints) -> None:
-        """Add finished episodes."""
+    def record(self, returns: Floats, lengths: Ints, ends: Ints | None = None) -> None:
+        """Add finished episodes. Without `ends`, each began where the one before it ended."""
+        if ends is None:
+            ends = sum(self.ends[-1:]) + np.cumsum(lengths)
+        self.ends.frombytes(ends.tobytes())
         self.returns.frombytes(returns.tobytes())
         self.lengths.frombytes(lengths.tobytes())
 
@@ -96,7 +108,7 @@ class Course:
     def history(self) -> History:
         """The episodes so far."""
         returns, lengths = np.array(self.returns, float), np.array(self.lengths, np.int64)
-        return History(returns, lengths, self.steps, self.driver.tally.cut)
+        return History(returns, lengths, self.steps, self.driver.tally.cut, np.array(self.ends))
 
 
 def check_count(name: str, count: int | None) -> int:
@@ -110,7 +122,7 @@ def check_count(name: str, count: int | None) -> int:
 
 def train(
     agent: Agent,
-    env: Env,
+    env: Env | Vector,
     steps: int | None = None,
     *,
     episodes: int | None = None,
@@ -122,6 +134,7 @@ def train(
 
     `stop_at` ends the run once the mean of the last 20 returns reaches it. `seed` seeds the
     environment only. `callback` gets each finished episode, and returns False to stop.
+    In a vector environment every unit teaches the agent, and the limits count all of them.
 
     >>> import gymnasium as gym, twinsense as ts
     >>> env = gym.make("twinsense/MazeBits-v0")
@@ -151,7 +164,7 @@ def train(
 
 def evaluate(
     agent: Agent,
-    env: Env,
+    env: Env | Vector,
     episodes: int = 20,
     *,
     seed: int | None = None,

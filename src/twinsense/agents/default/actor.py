@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from twinsense.agents.policy import Heads
+from twinsense.agents.heads import Heads
 from twinsense.jit import Bools, Floats, Singles, State, kernel
 
 NEIGHBOURLINESS = 0.8  # of the levels of a Box action

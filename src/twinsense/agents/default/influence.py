@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.policy import Heads
+from twinsense.agents.heads import Heads
 from twinsense.approximators.pairs import Pairs
 from twinsense.jit import Floats, Ints, State, copy, kernel
 

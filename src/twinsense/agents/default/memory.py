@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from twinsense.agents.heads import Heads
 from twinsense.agents.learner import Step
-from twinsense.agents.policy import Heads
 from twinsense.jit import Bools, Floats, Ints, Singles, State, copy, kernel, same
 from twinsense.spaces.actions import Actions
 from twinsense.spaces.sensors import Sensors
@@ -71,7 +71,7 @@ class Memory(State):
             here = self.add(step.readings)
         self.acted[here] = True
         copy(step.choices, self.choices[here])
-        copy(step.assessment.probabilities, self.probabilities[here])
+        copy(step.probabilities, self.probabilities[here])
         self.rewards[here], self.terminated[here] = step.reward, step.terminated
         self.surprises[here] = surprise
         if not step.terminated:

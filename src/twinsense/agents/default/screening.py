@@ -7,7 +7,7 @@ import numpy as np
 
 from twinsense.agents.default.correlation import interleave, standard_score, whiten, z_squared
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.policy import Heads
+from twinsense.agents.heads import Heads
 from twinsense.approximators.pairs.tables import Tables
 from twinsense.jit import Bools, Floats, Ints, Singles, State, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, spread, total

@@ -86,8 +86,8 @@ class Selector(State):
     def relevance(self, model: Pairs, memory: Memory, noise: float) -> Floats:
         """Influence now, from a larger sample than a review takes."""
         shares = np.zeros(len(self.shares))
-        if stored := memory.latest(self.places):
-            self.probe.measure(model, memory, self.places[-stored:], 512, noise, shares)
+        places = self.places[WINDOW - memory.latest(self.places) :]
+        self.probe.measure(model, memory, places, 512 if len(places) else 0, noise, shares)
         return shares
 
     @kernel

@@ -12,10 +12,11 @@ from twinsense.agents.default.learner import DefaultLearner, Sweep
 from twinsense.agents.default.memory import Memory, row_bytes
 from twinsense.agents.default.pace import Pace
 from twinsense.agents.default.selection import Selector
-from twinsense.agents.policy import Heads
+from twinsense.agents.heads import Heads
 from twinsense.agents.settings import Settings
 from twinsense.approximators.pairs import PairsPlan, Shares
 from twinsense.spaces.actions import Actions
+from twinsense.spaces.leaves import Space
 from twinsense.spaces.sensors import Sensors
 
 SHORTEST_MEMORY, USUAL_MEMORY = 256, 16_384  # steps
@@ -32,6 +33,8 @@ class Default(Settings):
     """Remembered steps learned from after each new one, at first. Later, 1/3 to 3/2 of this."""
     memory: Annotated[int, msgspec.Meta(ge=SHORTEST_MEMORY)] | None = None
     """Steps remembered: 16,384, or as many as fit in 32 MiB."""
+    levels: Annotated[int, msgspec.Meta(ge=2, le=10**6)] | None = None
+    """Steps to cut each `Box` action into: 11 for a float, and every value of an integer."""
     hidden: Annotated[int, msgspec.Meta(ge=0)] | None = None
     """Hidden units: 32, or 64 for more than 8 heads."""
     pairs: Annotated[int, msgspec.Meta(ge=0)] = 28
@@ -42,6 +45,9 @@ class Default(Settings):
     """Whether the discount starts below `gamma` when rewards are smooth."""
     fading: bool = True
     """Whether what was learned fades while nothing happens, and that is a bad sign."""
+
+    def lay_out(self, action_space: Space) -> Actions:
+        return Actions(action_space, self.levels)
 
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         return (

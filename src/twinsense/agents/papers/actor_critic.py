@@ -4,8 +4,10 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.energies import Energy
-from twinsense.agents.learner import Assessment, Learner, Step
+from twinsense.agents.learner import Learner
+from twinsense.agents.papers.energies import Energy
+from twinsense.agents.policy import Assessment, Policy
+from twinsense.agents.transition import Transition
 from twinsense.approximators.base import Approximator
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
 from twinsense.random import Random
@@ -103,31 +105,55 @@ class TwinActor(Actor):
         self.aversive.descend(readings, choices, self.step_size * (1.0 - heaviside))
 
 
-class ActorCritic(Learner):
-    """A TD(0) critic, whose error delta also trains the actor."""
+class Boltzmann(Policy):
+    """Samples by the actor's energies, and reports the critic's V(s)."""
 
     actor: Actor
     critic: Approximator
-    gamma: Unsaved[float]
     beta: Unsaved[float]
-    critic_step: Unsaved[float]
-    output: Unsaved[Floats]  # (1,), to and from the critic
-
-    @kernel
-    def learn(self, step: Step, random: Random) -> None:
-        next_value = 0.0 if step.terminated else self.value(step.next_readings)
-        td_error = step.reward + self.gamma * next_value - step.assessment.value
-        self.output[0] = self.critic_step * td_error
-        self.critic.adjust(step.readings, self.output)
-        self.actor.reinforce(step.readings, step.choices, self.beta * td_error)
+    output: Unsaved[Floats]  # (1,), from the critic
 
     @kernel
     def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
-        assessment.value = self.value(readings)
+        assessment.value = self.value(readings, mask)
         self.actor.scores(readings, assessment.scores)
         self.heads.boltzmann(assessment.scores, mask, self.beta, assessment.probabilities)
 
     @kernel
-    def value(self, readings: Floats) -> float:
+    def value(self, readings: Floats, mask: Bools) -> float:
         self.critic.evaluate(readings, self.output)
         return float(self.output[0])
+
+
+class ActorCritic(Learner):
+    """A TD(0) critic, whose error delta also trains the actor."""
+
+    policy: Unsaved[Boltzmann]  # which reads the next two
+    actor: Actor
+    critic: Approximator
+    gamma: Unsaved[float]
+    critic_step: Unsaved[float]
+    change: Unsaved[Floats]  # (1,), to the critic
+
+    @classmethod
+    def of(cls, policy: Boltzmann, gamma: float, critic_step: float) -> Self:
+        """A learner that trains this policy."""
+        return cls(
+            heads=policy.heads,
+            policy=policy,
+            actor=policy.actor,
+            critic=policy.critic,
+            gamma=gamma,
+            critic_step=critic_step,
+            change=np.zeros(1),
+        )
+
+    def acting_policy(self) -> Policy:
+        return self.policy
+
+    @kernel
+    def learn(self, step: Transition, random: Random) -> None:
+        td_error = step.td_target(self.policy, self.gamma) - step.assessment.value
+        self.change[0] = self.critic_step * td_error
+        self.critic.adjust(step.readings, self.change)
+        self.actor.reinforce(step.readings, step.choices, self.policy.beta * td_error)

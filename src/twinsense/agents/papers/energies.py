@@ -2,7 +2,7 @@
 
 import math
 
-from twinsense.agents.policy import Heads
+from twinsense.agents.heads import Heads
 from twinsense.jit import Floats, Ints, State, kernel
 
 LOWEST_EXPONENT = -300.0  # keeps every mu, and every 1 - mu, above zero
@@ -25,6 +25,10 @@ class Energy(State):
     def gradient(self, logits: Floats, choices: Ints, gradient: Floats) -> None:
         """dE / dz for the action that `choices` makes up."""
         raise NotImplementedError
+
+    @kernel
+    def softmax(self, logits: Floats, mu: Floats) -> None:
+        self.heads.softmax(logits, self.heads.no_mask, 1.0, LOWEST_EXPONENT, mu)
 
 
 class Bits(Energy):
@@ -55,10 +59,9 @@ class Categorical(Energy):
 
     @kernel
     def gradient(self, logits: Floats, choices: Ints, gradient: Floats) -> None:
+        self.softmax(logits, gradient)
         for head in range(self.heads.count):
-            options = self.heads.span(head)
-            _softmax(logits, options, gradient)
-            gradient[options.start + choices[head]] -= 1.0
+            gradient[self.heads.first[head] + choices[head]] -= 1.0
 
 
 class OneOfK(Energy):
@@ -66,9 +69,10 @@ class OneOfK(Energy):
 
     @kernel
     def scores(self, logits: Floats, scores: Floats) -> None:
+        self.softmax(logits, scores)
         for head in range(self.heads.count):
             options, mu = self.heads.span(head), scores
-            top, others = _softmax(logits, options, mu)
+            top, others = _top(mu, options)
             for option in options:
                 complement = others if option == top else 1.0 - mu[option]
                 scores[option] = math.log(mu[option] / complement)
@@ -76,10 +80,11 @@ class OneOfK(Energy):
     @kernel
     def gradient(self, logits: Floats, choices: Ints, gradient: Floats) -> None:
         """mu_j - a_j + sum over i != a of odds_i ([i = j] - mu_j), with odds = mu / (1 - mu)."""
+        self.softmax(logits, gradient)
         for head in range(self.heads.count):
             options, mu = self.heads.span(head), gradient
             chosen = options.start + choices[head]
-            top, others = _softmax(logits, options, mu)
+            top, others = _top(mu, options)
             # The top option's odds can be huge, so its term is simplified instead of summed.
             top_odds = 0.0 if top == chosen else mu[top] / others
             lesser_odds = 0.0
@@ -96,17 +101,14 @@ class OneOfK(Energy):
 
 
 @kernel
-def _softmax(logits: Floats, options: range, mu: Floats) -> tuple[int, float]:
-    """Fill in mu. Returns its largest option, and 1 - mu there without cancellation."""
+def _top(mu: Floats, options: range) -> tuple[int, float]:
+    """The option with the largest mu, and 1 - mu there without cancellation."""
     top = options.start
     for option in options:
-        if logits[option] > logits[top]:
+        if mu[option] > mu[top]:
             top = option
     others = math.exp(LOWEST_EXPONENT)
     for option in options:
-        mu[option] = math.exp(max(logits[option] - logits[top], LOWEST_EXPONENT))
         if option != top:
             others += mu[option]
-    for option in options:
-        mu[option] /= 1.0 + others
-    return top, others / (1.0 + others)
+    return top, others

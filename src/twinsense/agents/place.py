@@ -1,0 +1,82 @@
+"""A stream's compiled half: it checks the data, and makes transitions out of acts and outcomes."""
+
+import numpy as np
+
+from twinsense.agents.core import Port
+from twinsense.agents.transition import NONE, Transition
+from twinsense.errors import DataError
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel, same
+from twinsense.spaces.rewards import LARGEST_REWARD
+from twinsense.spaces.sensors import first_bad
+
+
+class Place(State):
+    """One unit's place in time. A call that refuses its data changes nothing."""
+
+    port: Unsaved[Port]
+    step: Transition
+    awaiting_outcome: bool = False
+    previous: int = NONE  # the number of the step that the next one can follow
+
+    def is_sound(self) -> bool:
+        choices, sizes = self.step.choices, np.diff(self.port.heads.first)
+        return (
+            bool(np.all((choices >= 0) & (choices < sizes)))
+            and NONE <= self.previous < self.port.steps[0]
+            and first_bad(self.step.readings, self.port.categories) < 0
+        )
+
+    def end_episode(self) -> None:
+        """Drop any unanswered action. The next step will follow none."""
+        self.awaiting_outcome, self.previous = False, NONE
+
+    @kernel
+    def act(self, readings: Floats, mask: Bools, choices: Ints) -> None:
+        """Choose an action, and remember it for `observe`."""
+        if self.awaiting_outcome:
+            raise DataError(
+                "act was called twice; call observe with the outcome of the last action, "
+                "or end_episode() to drop it. For several units, use one agent.stream() each"
+            )
+        step = self.step
+        self.port.check(readings, mask)
+        copy(readings, step.readings)
+        copy(mask, step.mask)
+        self.port.propose(step)
+        copy(step.choices, choices)
+        if not same(readings, step.next_readings):
+            self.previous = NONE
+        self.awaiting_outcome = True
+
+    @kernel
+    def observe(
+        self,
+        readings: Floats,
+        reward: float,
+        terminated: bool,
+        truncated: bool,
+        mask: Bools,
+        applied: Ints,
+    ) -> None:
+        """Learn from the outcome of the last action."""
+        if not self.awaiting_outcome:
+            raise DataError("observe was called with no action to answer; call act first")
+        port, step, ended = self.port, self.step, terminated or truncated
+        # Environments often close every option once an episode is over.
+        next_mask = port.heads.no_mask if ended and port.heads.first_closed(mask) >= 0 else mask
+        port.check(readings, next_mask)
+        if not abs(reward) <= LARGEST_REWARD:
+            raise DataError("a reward is not finite")
+        copy(applied, step.applied)
+        copy(readings, step.next_readings)
+        copy(next_mask, step.next_mask)
+        step.reward, step.follows = reward, self.previous
+        step.terminated, step.truncated = terminated, truncated and not terminated
+        port.teach(step)
+        self.awaiting_outcome = False
+        self.previous = NONE if ended else step.number
+
+    @kernel
+    def exploit(self, readings: Floats, mask: Bools, choices: Ints) -> None:
+        """Choose the most likely action, without learning."""
+        self.port.ask(readings, mask, False, choices)

@@ -1,0 +1,90 @@
+"""`Stream`: one unit's way to an agent, which speaks in Gymnasium's observations and actions."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from twinsense.agents.core import Core, Port
+from twinsense.agents.place import Place
+from twinsense.agents.transition import Transition
+from twinsense.errors import DataError
+from twinsense.jit import Floats, bind
+from twinsense.spaces import rewards
+from twinsense.spaces.masks import Masks
+from twinsense.spaces.sensors import Sensors
+
+Call: TypeAlias = Callable[..., None]
+
+
+class Stream:
+    """Steps that follow one another: `act` and `observe`, called in turn."""
+
+    def __init__(self, core: Core, port: Port, sensors: Sensors, masks: Masks) -> None:
+        self.core, self.port = core, port
+        self.sensors, self.actions, self.masks = sensors, masks.actions, masks
+        self.place = place = Place(port=port, step=Transition.of(sensors.count, core.policy))
+        self._inbox = inbox = np.zeros(sensors.count)
+        self._write = sensors.writer(inbox)
+        self._no_mask = no_mask = port.heads.no_mask
+        self._proposed = place.step.choices
+        self._outbox = outbox = np.zeros_like(self._proposed)
+        self._read_action = self.actions.reader(outbox)
+        self._act: Call = bind(place.act, inbox, no_mask, outbox)
+        self._exploit: Call = bind(place.exploit, inbox, no_mask, outbox)
+        self._observe: Call = bind(place.observe, inbox, 0.0, False, False, no_mask, outbox)
+
+    def act(self, observation: Any, mask: Any = None) -> Any:
+        """The next action. `mask` is in Gymnasium's form, or has one flag for each option."""
+        return self._decide(self._act, observation, mask)
+
+    def observe(
+        self,
+        observation: Any,
+        reward: Any,
+        terminated: Any,
+        truncated: Any,
+        *,
+        applied: Any = None,
+        next_mask: Any = None,
+    ) -> None:
+        """Learn from the last action's outcome.
+
+        If something replaced that action, pass the replacement as `applied`. Q-learning updates
+        it; an actor-critic credits its own proposal, and sees the override as the environment's.
+        """
+        self._write(observation)
+        reward = rewards.scalar(reward, "reward")
+        terminated = rewards.flag(terminated, "terminated")
+        truncated = rewards.flag(truncated, "truncated")
+        choices = self._proposed if applied is None else self.actions.encode(applied, "applied")
+        allowed = self._no_mask
+        if next_mask is not None or self.masks.observed:
+            allowed = self.masks.for_step(observation, next_mask, "next_mask")
+        try:
+            self._observe(self._inbox, reward, terminated, truncated, allowed, choices)
+        except DataError as error:
+            raise self.explain(error, self._inbox, reward) from None
+
+    def best_action(self, observation: Any, mask: Any = None) -> Any:
+        """The most likely action for one observation, without learning."""
+        return self._decide(self._exploit, observation, mask)
+
+    def end_episode(self) -> None:
+        """Break the stream of steps. An action that `observe` has not answered is dropped."""
+        self.place.end_episode()
+
+    def explain(self, error: DataError, readings: Floats, reward: float = 0.0) -> DataError:
+        """A kernel's refusal of a step, with the field and the sensor named."""
+        return self.sensors.complaint(np.atleast_2d(readings)) or rewards.complaint(reward) or error
+
+    def _decide(self, decide: Call, observation: Any, mask: Any) -> Any:
+        self._write(observation)
+        allowed = self._no_mask
+        if mask is not None or self.masks.observed:
+            allowed = self.masks.for_step(observation, mask, "mask")
+        try:
+            decide(self._inbox, allowed, self._outbox)
+        except DataError as error:
+            raise self.explain(error, self._inbox) from None
+        return self._read_action()

@@ -1,0 +1,59 @@
+"""`Transition`: the one form in which experience reaches a learner."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from twinsense.agents.policy import Assessment, Policy
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
+
+NONE = -1
+"""The `follows` of a step that begins an unbroken run of them."""
+
+
+class Transition(State):
+    """One step of one stream. A learner copies what it wants to keep.
+
+    Checkpoints hold what `act` fills in, and `next_readings`, which shows the next `act` a jump.
+    """
+
+    readings: Floats  # (sensors,)
+    mask: Bools  # (options,)
+    choices: Ints  # (heads,), as proposed
+    probabilities: Floats  # (alternatives,), that the proposal was drawn from; 0 if masked
+    probabilities_known: Unsaved[bool] = True  # as they are whenever the agent chose
+    assessment: Assessment  # of `readings` and `mask`, by the policy as it is when `learn` begins
+    assessed_at: int = NONE  # the agent's count of steps when `act` made the assessment
+
+    applied: Unsaved[Ints]  # (heads,), as carried out
+    reward: Unsaved[float] = 0.0
+    next_readings: Floats  # (sensors,)
+    next_mask: Unsaved[Bools]  # (options,), with an open option for every head
+    terminated: Unsaved[bool] = False  # no more reward can follow
+    truncated: Unsaved[bool] = False  # the stream stops here, but the next state keeps its value
+    number: Unsaved[int] = 0  # the agent's count of steps before this one, over all streams
+    follows: Unsaved[int] = NONE  # the number of the step that led straight to this one
+
+    @classmethod
+    def of(cls, sensors: int, policy: Policy) -> Self:
+        """A blank one."""
+        return cls(
+            readings=np.zeros(sensors),
+            mask=policy.heads.no_mask.copy(),
+            choices=np.zeros(policy.heads.count, np.int64),
+            probabilities=np.zeros(policy.alternatives),
+            assessment=Assessment.of(policy.alternatives),
+            applied=np.zeros(policy.heads.count, np.int64),
+            next_readings=np.zeros(sensors),
+            next_mask=policy.heads.no_mask.copy(),
+        )
+
+    @kernel
+    def td_target(self, critic: Any, gamma: float) -> float:
+        """r + gamma V(s'), with V from the kernel `critic.value(readings, mask)`.
+
+        The TD error is this, less what was expected of the step.
+        """
+        if self.terminated:
+            return self.reward
+        return self.reward + gamma * float(critic.value(self.next_readings, self.next_mask))

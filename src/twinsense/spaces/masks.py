@@ -1,0 +1,174 @@
+"""Masks, in each form in which environments give them, as one flag for each option."""
+
+from collections.abc import Mapping, Sized
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from twinsense.errors import DataError, TwinsenseError
+from twinsense.jit import Bools, Ints
+from twinsense.spaces.actions import Actions, Part
+from twinsense.spaces.leaves import Space, extent, join, leaves, numbers, shape_of, split
+
+KEY = "action_mask"
+"""What a mask is called in an `info`, or in a `Dict` observation."""
+
+_OBSERVED = f"observation[{KEY!r}]"
+
+
+class Masks:
+    """Reads two forms of mask.
+
+    That of Gymnasium's `space.sample(mask=...)` nests as the action does. That of sb3-contrib is
+    flat: one flag for each option, head after head, so that a switch has two.
+    """
+
+    def __init__(self, observation_space: Space, actions: Actions) -> None:
+        self.actions = actions
+        self._can_be_flat = not actions.ordered.any()
+        self._space: Any = mask_space(observation_space)
+        self.misfit = None if self._space is None else self._misfit()
+        self.observed = self._space is not None and not self.misfit
+        """Whether observations carry a mask."""
+
+    def allowed(self, mask: Any, field: str) -> Bools:
+        """The (options,) that a mask in either form leaves."""
+        actions = self.actions
+        if self._can_be_flat and _is_flat(mask, actions.options):
+            return _truths(numbers(mask, field, (actions.options,)), field)
+        pairs = zip(actions.parts, split(actions.space, mask, field), strict=True)
+        return np.concatenate([_of_part(part, value, name) for part, (name, value) in pairs])
+
+    def flat(self, mask: Any, field: str, batch: tuple[int, ...] = ()) -> Bools:
+        """A mask, or a batch of them, that must be in sb3-contrib's form, of any shape."""
+        if not self._can_be_flat:
+            raise DataError(f"{field} gives a mask, but a Box action cannot be masked")
+        flags, shape = numbers(mask, field), (*batch, self.actions.options)
+        if flags.size != np.prod(shape):
+            raise DataError(
+                f"{field} has shape {flags.shape}, but {self.actions.space} needs {shape}: "
+                "a flag for each option, head after head, and for a switch two (off, on)"
+            )
+        return _truths(flags.reshape(shape), field)
+
+    def for_step(self, observation: Any, mask: Any, field: str) -> Bools:
+        """What both a mask and a well-formed observation's own leave."""
+        if not self.observed:
+            return self.allowed(mask, field)
+        own = self.allowed(observation[KEY], _OBSERVED)
+        return own if mask is None else own & self.allowed(mask, field)
+
+    def for_batch(self, observations: Any, mask: Any, rows: int) -> Bools:
+        """As `for_step`, with one mask for all rows or one for each: (1 or rows, options)."""
+        allowed = self._shared_or_each(mask, rows)
+        if not self.observed:
+            return allowed
+        own = observations[KEY]
+        if isinstance(self._space, spaces.Dict | spaces.Tuple):
+            columns = [column for _, column in split(self._space, own, _OBSERVED)]
+            own = [join(self._space, iter(row)) for row in zip(*columns, strict=True)]
+        return allowed & self.each(own, _OBSERVED)
+
+    def each(self, masks: Any, field: str) -> Bools:
+        """The (rows, options) that a sequence of masks leaves."""
+        flat = isinstance(masks, np.ndarray) and masks.shape[1:] == (self.actions.options,)
+        if flat and self._can_be_flat and masks.dtype != object:
+            return _truths(numbers(masks, field), field)
+        rows = [self.allowed(mask, f"{field}[{row}]") for row, mask in enumerate(masks)]
+        return np.array(rows, bool).reshape(len(rows), self.actions.options)
+
+    def _shared_or_each(self, mask: Any, rows: int) -> Bools:
+        try:
+            return self.allowed(mask, "mask")[None]
+        except DataError:
+            if not self._lists_masks(mask) or len(mask) != rows:
+                raise
+        return self.each(mask, "mask")
+
+    def _lists_masks(self, masks: Any) -> bool:
+        """A tuple of anything but flat masks is one mask, that nests as the action does."""
+        if isinstance(masks, tuple):
+            return all(_is_flat(mask, self.actions.options) for mask in masks)
+        listed = isinstance(masks, list) or np.ndim(masks) > 0
+        return listed and not any(map(_is_number, masks[:1]))
+
+    def _misfit(self) -> TwinsenseError | None:
+        """Why the observations' `action_mask` cannot be a mask for these actions, if it cannot."""
+        ones = (
+            np.ones(shape_of(leaf), bool if np.all(extent(leaf)[1] <= 1) else int)
+            for _, leaf in leaves(self._space, "observation")
+        )
+        try:
+            self.allowed(join(self._space, ones), _OBSERVED)
+        except DataError as error:
+            return TwinsenseError(f"{error}. If {KEY!r} is not a mask, give it another key")
+        return None
+
+
+def check_observed(observation_space: Space, action_space: Space) -> bool:
+    """Whether observations carry a mask. Refuses an `action_mask` that cannot be one."""
+    if mask_space(observation_space) is None:
+        return False
+    if misfit := Masks(observation_space, Actions(action_space)).misfit:
+        raise misfit
+    return True
+
+
+def mask_space(observations: Space | None) -> Space | None:
+    """The part of an observation space that holds a mask, if there is one."""
+    return observations.spaces.get(KEY) if isinstance(observations, spaces.Dict) else None
+
+
+def _of_part(part: Part, mask: Any, field: str) -> Bools:
+    if mask is None:
+        return np.ones(part.options, bool)
+    if part.is_box:
+        raise DataError(f"{field} must be None: a Box action cannot be masked")
+    if _is_flat(mask, part.options):
+        return _truths(numbers(mask, field, (part.options,)), field)
+    if isinstance(part.leaf, spaces.MultiBinary):
+        return _of_switches(numbers(mask, field, part.shape).ravel(), field)
+    return _truths(_joined(mask, part.sizes.reshape(part.shape), field), field)
+
+
+def _of_switches(forced: Any, field: str) -> Bools:
+    if forced.dtype == bool:
+        raise DataError(
+            f"{field} has only True or False for each switch, which would force every one. Give "
+            "each 0 (force off), 1 (force on) or 2 (free), or two flags: may be off, may be on"
+        )
+    off, on, free = forced == 0, forced == 1, forced == 2
+    if not np.all(off | on | free):
+        raise DataError(f"{field} must hold 0 (force off), 1 (force on) or 2 (free)")
+    return np.column_stack([~on, ~off]).ravel()
+
+
+def _joined(mask: Any, sizes: Ints, field: str) -> Any:
+    """One array from a mask that nests as `sizes` does."""
+    if sizes.ndim == 0:
+        return numbers(mask, field, (int(sizes),))
+    if not isinstance(mask, Sized) or isinstance(mask, Mapping) or len(mask) != len(sizes):
+        raise DataError(
+            f"{field} must be a tuple of {len(sizes)} masks, one for each action, "
+            f"or a flag for each of the {sizes.sum()} options"
+        )
+    parts: Any = mask
+    return np.concatenate([_joined(parts[i], n, f"{field}[{i}]") for i, n in enumerate(sizes)])
+
+
+def _truths(flags: Any, field: str) -> Bools:
+    allowed: Bools = np.equal(flags, 1, order="C")
+    if np.count_nonzero(flags) != np.count_nonzero(allowed):
+        raise DataError(f"{field} must hold 1 (allowed) or 0 (forbidden), not {flags!s:.80}")
+    return allowed
+
+
+def _is_flat(mask: Any, options: int) -> bool:
+    if isinstance(mask, np.ndarray):
+        return bool(mask.shape == (options,))
+    return isinstance(mask, list | tuple) and len(mask) == options and _is_number(mask[0])
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.generic)

@@ -1,0 +1,203 @@
+"""The driver for a Gymnasium vector environment: one stream for each of its units."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from twinsense.agents.agent import Agent
+from twinsense.agents.stream import Stream
+from twinsense.errors import DataError
+from twinsense.jit import Bools, Floats, Ints, State, bind, kernel
+from twinsense.jit.calls import Remote, call
+from twinsense.spaces.leaves import numbers
+from twinsense.spaces.masks import KEY
+from twinsense.spaces.rewards import LARGEST_REWARD
+from twinsense.training.drivers.base import SLICE, Driver, Tally
+from twinsense.training.drivers.environments import Vector, layers, units_have
+
+
+class Fleet(State):
+    """One step of every unit. Its outcomes are taken in turn, so that any limit is met exactly."""
+
+    act: Remote
+    observe: Remote
+    places: Ints  # (units,), the address of each one's stream
+    tally: Tally
+    cut_at: int
+    learning: bool
+    readings: Floats  # (units, sensors), to act on
+    masks: Bools  # (units, options)
+    choices: Ints  # (units, heads)
+    rewards: Floats  # (units,)
+    terminated: Bools  # (units,)
+    truncated: Bools  # (units,)
+    next_readings: Floats  # (units, sensors), from before any reset
+    next_masks: Bools  # (units, options)
+    acting: Bools  # (units,); False while the environment spends a step on resetting the unit
+    counted: Bools  # (units,); False once it has played its episode in a round of evaluation
+    turn: int  # the unit whose outcome is next
+
+    @kernel
+    def choose(self) -> None:
+        for unit in range(len(self.places)):
+            if self.acting[unit]:
+                self.act.owner = self.places[unit]
+                call(self.act, (self.readings[unit], self.masks[unit], self.choices[unit]))
+
+    @kernel
+    def take_outcomes(self, last_step: int, last_episode: int) -> None:
+        """Go on through the units, until the tally reaches either limit."""
+        tally = self.tally
+        while (
+            self.turn < len(self.places)
+            and tally.steps < last_step
+            and tally.finished < last_episode
+        ):
+            if self.acting[self.turn] and self.counted[self.turn]:
+                self.take_outcome(self.turn)
+            self.turn += 1
+
+    @kernel
+    def take_outcome(self, unit: int) -> None:
+        reward = self.rewards[unit]
+        terminated, truncated = self.terminated[unit], self.truncated[unit]
+        if self.learning:
+            readings, mask = self.next_readings[unit], self.next_masks[unit]
+            self.observe.owner = self.places[unit]
+            call(self.observe, (readings, reward, terminated, truncated, mask, self.choices[unit]))
+        elif not abs(reward) <= LARGEST_REWARD:
+            raise DataError("a reward is not finite")
+        if self.tally.count(unit, reward, terminated or truncated, self.cut_at):
+            self.counted[unit] = self.learning
+
+
+class VectorDriver(Driver):
+    """Training never stops a unit. Evaluation goes in rounds, of one episode from each.
+
+    The first episodes to end would otherwise be the shortest, and no fair sample.
+    """
+
+    def __init__(self, agent: Agent, env: Vector, seed: int | None, learning: bool, cut_at: int):
+        self._units = units = env.num_envs
+        super().__init__(agent, env, seed, learning, cut_at, units)
+        inner: Any = env.unwrapped
+        declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        self._mode = AutoresetMode(getattr(inner, "autoreset_mode", declared))
+        self._action_masks = _action_masks_of(env)
+        self._streams = [
+            Stream(agent.core, agent.port, agent.sensors, agent.masks) for _ in range(units)
+        ]
+        place = self._streams[0].place
+        decide = place.act if learning else place.exploit
+        readings, mask, choices = place.step.readings, place.step.mask, place.step.choices
+        self._fleet = fleet = Fleet(
+            act=Remote.to(decide, readings, mask, choices),
+            observe=Remote.to(place.observe, readings, 0.0, False, False, mask, choices),
+            places=np.array([Remote.address_of(stream.place) for stream in self._streams]),
+            tally=self.tally,
+            cut_at=cut_at,
+            learning=learning,
+            readings=np.tile(readings, (units, 1)),
+            masks=np.tile(mask, (units, 1)),
+            choices=np.tile(choices, (units, 1)),
+            rewards=np.zeros(units),
+            terminated=np.zeros(units, bool),
+            truncated=np.zeros(units, bool),
+            next_readings=np.tile(readings, (units, 1)),
+            next_masks=np.tile(mask, (units, 1)),
+            acting=np.ones(units, bool),
+            counted=np.zeros(units, bool),
+            turn=units,
+        )
+        self._choose, self._take_outcomes = bind(fleet.choose), bind(fleet.take_outcomes, 0, 0)
+        self._no_masks = fleet.masks.copy()
+        self._ended = np.zeros(units, bool)  # by the latest step
+
+    def advance(self, steps: int, episodes: int) -> None:
+        fleet, tally, deadline = self._fleet, self.tally, time.monotonic() + SLICE
+        last_step, last_episode = tally.steps + steps, tally.finished + episodes
+        while tally.steps < last_step and tally.finished < last_episode:
+            if fleet.turn == self._units:
+                if not np.count_nonzero(fleet.counted):
+                    self._begin(self._units if self.learning else last_episode - tally.finished)
+                self._step()
+            before = tally.steps
+            try:
+                self._take_outcomes(last_step, last_episode)
+            except DataError as error:
+                reward = fleet.rewards[fleet.turn]
+                raise self.agent.explain(error, fleet.next_readings, reward) from None
+            if tally.steps > before and time.monotonic() > deadline:
+                return
+
+    def _begin(self, counted: int) -> None:
+        fleet = self._fleet
+        fleet.readings[:], fleet.masks[:] = self._read(*self._reset())
+        fleet.counted[:counted] = True
+        self._ended[:] = False
+
+    def _step(self) -> None:
+        fleet, ended = self._fleet, self._ended
+        if self._mode is AutoresetMode.NEXT_STEP:
+            np.logical_not(ended, out=fleet.acting)
+        elif self._mode is AutoresetMode.DISABLED and np.count_nonzero(ended):
+            readings, masks = self._read(*self.env.reset(options={"reset_mask": ended.copy()}))
+            fleet.readings[ended], fleet.masks[ended] = readings[ended], masks[ended]
+        try:
+            self._choose()
+        except DataError as error:
+            raise self.agent.explain(error, fleet.readings) from None
+        actions = self.agent.actions.decode(fleet.choices)
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        fleet.rewards[:] = numbers(rewards, "reward", fleet.rewards.shape)
+        fleet.terminated[:], fleet.truncated[:] = terminated, truncated
+        np.logical_or(fleet.terminated, fleet.truncated, out=ended)
+        fleet.readings[:], fleet.masks[:] = self._read(observations, info)
+        fleet.next_readings[:], fleet.next_masks[:] = fleet.readings, fleet.masks
+        if self._mode is AutoresetMode.SAME_STEP:
+            for unit in ended.nonzero()[0].tolist():
+                self._read_final(unit, info)
+        fleet.turn = 0
+
+    def _read(self, observations: Any, info: dict[str, Any]) -> tuple[Floats, Bools]:
+        """Every unit's readings, and what all of its masks leave."""
+        masks, units = self.agent.masks, self._units
+        readings = self.agent.sensors.rows(observations)[0]
+        allowed = self._no_masks
+        if masks.observed:
+            allowed = masks.for_batch(observations, None, units)
+        if KEY in info:
+            plain = isinstance(info[KEY], np.ndarray) and np.all(info.get(f"_{KEY}", True))
+            given = info[KEY] if plain else [_entry(info, KEY, unit) for unit in range(units)]
+            allowed = allowed & masks.each(given, f"info[{KEY!r}]")
+        if self._action_masks:
+            allowed = allowed & masks.flat(self._action_masks(), "action_masks()", (units,))
+        return readings, allowed
+
+    def _read_final(self, unit: int, info: dict[str, Any]) -> None:
+        """The unit has been reset already, so its episode's last state is in the info."""
+        fleet, observation = self._fleet, info["final_obs"][unit]
+        fleet.next_readings[unit] = self.agent.sensors.rows(observation)[0][0]
+        mask = _entry(info.get("final_info", {}), KEY, unit)
+        fleet.next_masks[unit] = self.agent.masks.for_step(observation, mask, f"info[{KEY!r}]")
+
+
+def _entry(info: Mapping[Any, Any], key: Any, unit: int) -> Any:
+    """One unit's share of a batched info, in which "_key" tells which units gave "key"."""
+    if key not in info or (f"_{key}" in info and not info[f"_{key}"][unit]):
+        return None
+    if not isinstance(batch := info[key], Mapping):
+        return batch[unit]
+    markers = {f"_{part}" for part in batch}
+    return {part: _entry(batch, part, unit) for part in batch if part not in markers}
+
+
+def _action_masks_of(env: Vector) -> Callable[[], Any] | None:
+    for layer in layers(env):
+        if callable(method := getattr(layer, "action_masks", None)):
+            return method  # type: ignore[no-any-return]
+    inner: Any = env.unwrapped
+    return (lambda: inner.call("action_masks")) if units_have(env, "action_masks") else None
