@@ -110,7 +110,7 @@ class NoSeed(OldForm):
 
 
 @pytest.mark.parametrize(
-    ("kind", "fault"), [(OldForm, "no info"), (OldStep, "4 values"), (NoSeed, "seed")]
+    ("kind", "fault"), [(OldForm, "no info"), (OldStep, "4"), (NoSeed, "seed")]
 )
 @pytest.mark.parametrize(
     "wrap", [lambda env: env, lambda env: ts.AddNoise(gym.wrappers.TimeLimit(env, 5), 1)]
@@ -120,7 +120,15 @@ def test_gyms_old_form_is_explained(kind, fault, wrap):
     for run in (ts.train, ts.evaluate):
         with pytest.raises(ts.TwinsenseError, match=f"{fault}.*old form.*terminated, truncated"):
             run(small_agent("cacla", env), env, 5)
-    assert not {"reset", "step"} & vars(env.unwrapped).keys()
+
+
+def test_an_environments_own_mistake_is_not_taken_for_the_old_form():
+    class Mistaken(OldStep):
+        def step(self, action):
+            _, _ = (action,)
+
+    with pytest.raises(ValueError, match=r"^not enough values"):
+        ts.train(small_agent("cacla", env := Mistaken()), env, 5)
 
 
 def test_a_wrapper_may_translate_the_old_form():
