@@ -6,7 +6,7 @@ from twinsense.agents.core import Port
 from twinsense.agents.transition import NONE, Transition
 from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel, same
-from twinsense.spaces.rewards import LARGEST_REWARD
+from twinsense.spaces.rewards import check_reward
 from twinsense.spaces.sensors import first_bad
 
 
@@ -65,8 +65,7 @@ class Place(State):
         # Environments often close every option once an episode is over.
         next_mask = port.heads.no_mask if ended and port.heads.first_closed(mask) >= 0 else mask
         port.check(readings, next_mask)
-        if not abs(reward) <= LARGEST_REWARD:
-            raise DataError("a reward is not finite")
+        check_reward(reward)
         copy(applied, step.applied)
         copy(readings, step.next_readings)
         copy(next_mask, step.next_mask)

@@ -81,6 +81,7 @@ class Part:
         self.dtype = np.dtype(leaf.dtype)
         self.is_box = isinstance(leaf, spaces.Box)
         self.low, self.high = _closed(*extent(leaf))
+        self._start = np.ravel(getattr(leaf, "start", 0)).astype(np.int64)
         width = self.high - self.low
         if self.dtype.kind == "f":
             ranks = np.where(width > 0, levels or BOX_LEVELS, 1)
@@ -101,12 +102,7 @@ class Part:
 
     def decode(self, choices: Ints) -> Any:
         """The value for (heads,) choices, or the batch of them for (rows, heads)."""
-        ranks = choices
-        if len(self.sizes) > len(self.ranks):
-            ranks = np.add.reduceat(choices * self._place_values, self._first_heads, axis=-1)
-        values = np.minimum(self.low + ranks * self.spacing, self.high)
-        if self.dtype.kind != "f":
-            values = np.rint(values)
+        values = self._measure(choices) if self.is_box else choices + self._start
         action = values.astype(self.dtype).reshape(choices.shape[:-1] + self.shape)
         return action[()] if isinstance(self.leaf, spaces.Discrete) else action
 
@@ -120,6 +116,13 @@ class Part:
         if len(self.sizes) > len(self.ranks):
             return ranks[self._elements] // self._place_values % self.sizes
         return ranks
+
+    def _measure(self, choices: Ints) -> Any:
+        ranks = choices
+        if len(self.sizes) > len(self.ranks):
+            ranks = np.add.reduceat(choices * self._place_values, self._first_heads, axis=-1)
+        values = np.minimum(self.low + ranks * self.spacing, self.high)
+        return values if self.dtype.kind == "f" else np.rint(values)
 
 
 def check_bounded(space: Space) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from twinsense.errors import DataError
+from twinsense.jit import kernel
 from twinsense.spaces.leaves import numbers
 
 LARGEST_REWARD = 1e30
@@ -27,6 +28,13 @@ def flag(value: Any, field: str) -> bool:
     if number not in (0, 1):
         raise DataError(f"{field} is {value!r}, but must be True or False")
     return bool(number)
+
+
+@kernel
+def check_reward(reward: float) -> None:
+    """Refuse a reward from within a kernel. `complaint` has the full message."""
+    if not abs(reward) <= LARGEST_REWARD:
+        raise DataError("a reward is not finite")
 
 
 def complaint(reward: float) -> DataError | None:

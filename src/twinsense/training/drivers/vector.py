@@ -14,7 +14,7 @@ from twinsense.jit import Bools, Floats, Ints, State, bind, kernel
 from twinsense.jit.calls import Remote, call
 from twinsense.spaces.leaves import numbers
 from twinsense.spaces.masks import KEY
-from twinsense.spaces.rewards import LARGEST_REWARD
+from twinsense.spaces.rewards import check_reward
 from twinsense.training.drivers.base import SLICE, Driver, Tally
 from twinsense.training.drivers.environments import Vector, layers, units_have
 
@@ -48,28 +48,26 @@ class Fleet(State):
                 call(self.act, (self.readings[unit], self.masks[unit], self.choices[unit]))
 
     @kernel
-    def take_outcomes(self, last_step: int, last_episode: int) -> None:
-        """Go on through the units, until the tally reaches either limit."""
+    def take_outcomes(self, last_step: int, last_episode: int) -> bool:
+        """Go on through the units. Returns whether the tally has reached either limit."""
         tally = self.tally
-        while (
-            self.turn < len(self.places)
-            and tally.steps < last_step
-            and tally.finished < last_episode
-        ):
+        while tally.steps < last_step and tally.finished < last_episode:
+            if self.turn == len(self.places):
+                return False
             if self.acting[self.turn] and self.counted[self.turn]:
                 self.take_outcome(self.turn)
             self.turn += 1
+        return True
 
     @kernel
     def take_outcome(self, unit: int) -> None:
         reward = self.rewards[unit]
         terminated, truncated = self.terminated[unit], self.truncated[unit]
+        check_reward(reward)
         if self.learning:
             readings, mask = self.next_readings[unit], self.next_masks[unit]
             self.observe.owner = self.places[unit]
             call(self.observe, (readings, reward, terminated, truncated, mask, self.choices[unit]))
-        elif not abs(reward) <= LARGEST_REWARD:
-            raise DataError("a reward is not finite")
         if self.tally.count(unit, reward, terminated or truncated, self.cut_at):
             self.counted[unit] = self.learning
 
@@ -118,20 +116,22 @@ class VectorDriver(Driver):
 
     def advance(self, steps: int, episodes: int) -> None:
         fleet, tally, deadline = self._fleet, self.tally, time.monotonic() + SLICE
-        last_step, last_episode = tally.steps + steps, tally.finished + episodes
-        while tally.steps < last_step and tally.finished < last_episode:
-            if fleet.turn == self._units:
-                if not np.count_nonzero(fleet.counted):
-                    self._begin(self._units if self.learning else last_episode - tally.finished)
-                self._step()
-            before = tally.steps
-            try:
-                self._take_outcomes(last_step, last_episode)
-            except DataError as error:
-                reward = fleet.rewards[fleet.turn]
-                raise self.agent.explain(error, fleet.next_readings, reward) from None
-            if tally.steps > before and time.monotonic() > deadline:
+        first_step, last_episode = tally.steps, tally.finished + episodes
+        while not self._take_outcomes_until(first_step + steps, last_episode):
+            if time.monotonic() > deadline and tally.steps > first_step:
                 return
+            if not np.count_nonzero(fleet.counted):
+                self._begin(self._units if self.learning else last_episode - tally.finished)
+            self._step()
+
+    def _take_outcomes_until(self, last_step: int, last_episode: int) -> bool:
+        try:
+            return self._take_outcomes(last_step, last_episode)
+        except DataError as error:
+            fleet = self._fleet
+            raise self.agent.explain(
+                error, fleet.next_readings, fleet.rewards[fleet.turn]
+            ) from None
 
     def _begin(self, counted: int) -> None:
         fleet = self._fleet
