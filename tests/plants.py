@@ -93,6 +93,7 @@ class Walk(gym.Env):
 
 
 gym.register("Rooms-v0", Rooms)
+gym.register("Unbounded-v0", lambda: Bandit(Discrete(2), Box(-np.inf, np.inf), lambda *_: 1.0))
 gym.register("SlowWalk-v0", Walk, max_episode_steps=30, kwargs={"pause": 0.002})
 gym.register("NanWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": "nan"})
 gym.register("CrashingWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": "crash"})

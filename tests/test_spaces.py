@@ -179,6 +179,16 @@ def test_an_unbounded_action_is_refused(space):
         ts.make_agent("default", Discrete(2), Dict(valve=space))
 
 
+def test_a_run_that_began_with_an_unbounded_action_resumes(cli, monkeypatch):
+    command = "train", "plants:Unbounded-v0", "--out", "run", "--steps"
+    assert "unbounded" in cli(*command, 10, status=2)
+    with monkeypatch.context() as as_in_0_1_0:
+        as_in_0_1_0.setattr("twinsense.agents.registry.check_bounded", lambda _: None)
+        cli(*command, 10)
+    cli(*command, 20, "--resume")
+    assert ts.load("run/agent.safetensors").steps == 20
+
+
 def test_an_unbounded_integer_sensor_stays_so(tmp_path):
     space = Box(5, np.inf, (2,), np.int64)
     ts.make_agent("cacla", space, Discrete(2), bounds=[0, 9]).save(tmp_path / "agent")

@@ -58,7 +58,10 @@ class Run:
         if window < 1:
             raise TwinsenseError(f"window must be 1 step or more, not {window}")
         self.trial, self.env, self.limits, self.folder = trial, env, limits, folder
-        self.course = Course(driver_for(trial.make_agent(env), env, trial.seed, True), limits)
+        if folder.resumes:  # a new agent might refuse spaces that the saved one has
+            folder.bookmark(AGENT, trial)
+        agent = load(folder.path / AGENT) if folder.resumes else trial.make_agent(env)
+        self.course = Course(driver_for(agent, env, trial.seed, True), limits)
         limit = time_limit(env) or NO_LIMIT
         self._time_limit = limit if limit <= ENDLESS else 0
         self.windows = Windows(NO_LIMIT if self._time_limit else window, [])
