@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import copy
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 import twinsense as ts
+from twinsense.agents.saving import pack
 
 TESTS = Path(__file__).parent
 AGENTS = ["default", "sdnn-q", "rbf-q", "twin-net", "energy-ac", "cacla"]
@@ -28,7 +30,8 @@ def small_agent(name, env, seed=0, **settings):
 
 
 def state_of(agent):
-    return copy.deepcopy(agent.saved())
+    header, arrays = pack(agent)
+    return copy.deepcopy(arrays) | {"header": json.dumps(header)}
 
 
 def assert_same_state(first, second):
@@ -60,3 +63,12 @@ def python(*arguments, **options):
     result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert result.returncode == 0, result.stderr[-3000:]
     return result.stdout + result.stderr
+
+
+def flat(space, value):
+    """A value's numbers in one row, with a choice as its own value rather than one-hot."""
+    if isinstance(space, gym.spaces.Dict):
+        return np.concatenate([flat(part, value[key]) for key, part in space.items()])
+    if isinstance(space, gym.spaces.Tuple):
+        return np.concatenate(list(map(flat, space, value)))
+    return np.ravel(value).astype(float)

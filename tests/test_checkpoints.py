@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import AGENTS, TESTS, assert_same_state, drive, python, small_agent
+from helpers import AGENTS, assert_same_state, drive, python, small_agent
 
 import twinsense as ts
-from twinsense import storage
+from twinsense import formats, storage
 
 CONTINUE = """
 import sys, twinsense as ts
@@ -42,20 +42,11 @@ def test_a_new_process_continues_bit_for_bit_twice(tmp_path, monkeypatch):
             assert_same_state(load(path), agent)
 
 
-def test_files_of_format_1_open(name):
-    """Each learned that the right action is the observation, for a reward of 1."""
-    agent = ts.load(TESTS / "fixtures" / "format-1" / f"{name}.safetensors")
-    assert (agent.name, agent.steps) == (name, 4000)
-    assert agent.predict([0, 1], deterministic=True)[0].tolist() == [0, 1]
-    assert agent.value([0, 1]) == pytest.approx([1, 1], abs=0.15)
-    agent.observe(0, 1.0, True, False)  # it was saved with an action pending
-
-
 @pytest.fixture
 def path(tmp_path):
     env = gym.make("twinsense/MountainCar-v0")
     agent = small_agent("default", env)
-    ts.train(agent, env, 700, seed=0)
+    ts.train(agent, env, 2500, seed=0)
     agent.save(tmp_path / "agent.safetensors")
     return tmp_path / "agent.safetensors"
 
@@ -68,7 +59,7 @@ def path(tmp_path):
         (lambda content: b"\x80\x04not ours", "not a safetensors file"),
         (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "checksum"),
         (lambda content: content.replace(b"0.99", b"0.98"), "checksum"),
-        (lambda content: content.replace(b'"version":"1"', b'"version":"7"'), "upgrade"),
+        (lambda content: content.replace(b'"version":"2"', b'"version":"7"'), "upgrade"),
         (lambda content: safetensors.numpy.save({"x": np.ones(2)}), "not a twinsense checkpoint"),
     ],
 )
@@ -76,6 +67,10 @@ def test_a_damaged_file_is_named(path, damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(ts.CheckpointError, match=message):
         ts.load(path)
+
+
+def rule(header):
+    return header["policy"]["rule"]
 
 
 @pytest.mark.parametrize(
@@ -87,11 +82,17 @@ def test_a_damaged_file_is_named(path, damage, message):
         (lambda header, arrays: arrays.pop("steps"), "do not fit"),
         (lambda header, arrays: arrays["step.choices"].fill(3), "out of range"),
         (lambda header, arrays: arrays["learner.memory.choices"].fill(-1), "out of range"),
-        (lambda header, arrays: arrays["learner.model.tables.in_use"].fill(9), "out of range"),
+        (lambda header, arrays: rule(header)["singles"][0].update(sensor=9), "needs one single"),
+        (lambda header, arrays: rule(header)["pairs"][0].update(first=0, second=0), "two sensors"),
+        (lambda header, arrays: rule(header).update(kind="antigravity"), "not as the format"),
+        (lambda header, arrays: rule(header)["bias"].update(axes=["unit"]), "not as the format"),
+        (lambda header, arrays: arrays["policy.rule.singles.0.knots"][:1].fill(9), "in order"),
+        (lambda header, arrays: arrays["policy.actions.low"].fill(1), "other sensors or actions"),
+        (lambda header, arrays: arrays.update({"policy.rule.bias": np.ones(9)}), "call for"),
     ],
 )
 def test_arrays_that_do_not_fit_are_refused(path, edit, message):
-    header, arrays = storage.read_checkpoint(path)
+    header, arrays = formats.read_checkpoint(path)
     edit(header, arrays)
     storage.write_checkpoint(path, header, arrays)
     with pytest.raises(ts.CheckpointError, match=message):

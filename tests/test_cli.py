@@ -108,6 +108,26 @@ def test_a_stopped_run_resumes_to_the_same_episodes(cli, stop):
     assert rows("broken/episodes.csv") == rows("whole/episodes.csv")
 
 
+def test_many_envs_are_the_librarys_vector_training_and_resume(cli):
+    command = ["train", "CartPole-v1", "--set", "memory=256", "--out", "run", "--envs"]
+    assert "1 or more" in cli(*command, 0, status=2)
+    cli(*command, 3, "--steps", 500)
+    env = gym.make_vec("CartPole-v1", 3, vectorization_mode="sync")
+    spaces = env.single_observation_space, env.single_action_space
+    agent = ts.make_agent("default", *spaces, seed=0, memory=256)
+    history, first = ts.train(agent, env, 500, seed=0), rows("run/episodes.csv")
+    assert [float(row[7]) for row in first[1:]] == history.returns.tolist()
+    assert_same_state(ts.load("run/agent.safetensors"), agent)
+
+    assert "envs 3, not 2" in cli(*command, 2, "--resume", status=2)
+    assert "Resuming at step 500" in cli(*command, 3, "--steps", 1500, "--resume")
+    later = ts.train(agent, env, 1000)  # from a reset, with each unit's generator where it was
+    assert rows("run/episodes.csv")[: len(first)] == first
+    assert [float(row[7]) for row in rows("run/episodes.csv")[len(first) :]] == list(later.returns)
+    assert_same_state(ts.load("run/agent.safetensors"), agent)
+    assert "Mean return" in cli("evaluate", "run", "--episodes", 1)
+
+
 def test_an_endless_episode_reports_windows_and_keeps_its_agent(cli):
     command = ["train", "plants:Rooms-v0", "--out", "run", "--resume", "--steps"]
     assert "steps 1,001 to 2,000: mean reward -" in cli(*command, 2500)

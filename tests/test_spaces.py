@@ -13,7 +13,7 @@ from helpers import TESTS, assert_same_state, drive, small_agent
 from plants import Bandit
 
 import twinsense as ts
-from twinsense import storage
+from twinsense import formats
 from twinsense.agents.registry import recipe_for
 from twinsense.jit import State
 from twinsense.spaces.actions import Actions
@@ -203,7 +203,7 @@ def test_an_unbounded_integer_sensor_stays_so(tmp_path):
 def test_box_actions_of_0_1_0_keep_their_options(tmp_path):
     """That release closed a missing bound itself. The notes have what the agent answered then."""
     path = TESTS / "fixtures" / "format-1" / "unbounded-action.safetensors"
-    expected = storage.read_checkpoint(path)[0]["notes"]
+    expected = formats.read_checkpoint(path)[0]["notes"]
     ts.load(path).save(tmp_path / "again")
     for agent in (ts.load(path), ts.load(tmp_path / "again")):
         assert (agent.settings.levels, agent.actions.sizes.tolist()) == (11, [11, 11, 11])

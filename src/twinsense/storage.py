@@ -7,6 +7,7 @@ import uuid
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
@@ -14,9 +15,10 @@ from numpy.typing import NDArray
 from twinsense.errors import CheckpointError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
-FORMAT, VERSION = "twinsense", 1
+FORMAT, VERSION = "twinsense", 2
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:
@@ -35,9 +37,10 @@ def write_atomically(path: PathLike, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_checkpoint(path: PathLike, header: dict[str, Any], arrays: Arrays) -> None:
+def write_checkpoint(path: PathLike, header: Header, arrays: Arrays) -> None:
     """Store a JSON header and named arrays, with a checksum over both."""
     text = json.dumps(header, allow_nan=False)
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     metadata = {
         "format": FORMAT,
         "version": str(VERSION),
@@ -47,8 +50,8 @@ def write_checkpoint(path: PathLike, header: dict[str, Any], arrays: Arrays) -> 
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
 
-def read_checkpoint(path: PathLike) -> tuple[dict[str, Any], Arrays]:
-    """What `write_checkpoint` stored."""
+def read_as_written(path: PathLike) -> tuple[int, Header, Arrays]:
+    """What `write_checkpoint` stored, in this release or an earlier one, and in which format."""
     Path(path).open("rb").close()  # a missing file is an OSError, not bad content
     try:
         with safetensors.safe_open(path, "numpy") as file:
@@ -62,7 +65,7 @@ def read_checkpoint(path: PathLike) -> tuple[dict[str, Any], Arrays]:
     text = metadata.get("header", "")
     if metadata.get("sha256") != _checksum(text, arrays):
         raise CheckpointError(f"{path} is corrupted: its checksum is wrong; use another copy")
-    return json.loads(text), arrays
+    return int(metadata["version"]), json.loads(text), arrays
 
 
 def _check_format(path: PathLike, metadata: dict[str, str]) -> None:
@@ -70,7 +73,7 @@ def _check_format(path: PathLike, metadata: dict[str, str]) -> None:
         raise CheckpointError(
             f"{path} is not a twinsense checkpoint; load a file that Agent.save wrote"
         )
-    if metadata.get("version") != str(VERSION):
+    if metadata.get("version") not in [str(version + 1) for version in range(VERSION)]:
         raise CheckpointError(
             f"{path} has format version {metadata.get('version')}, newer than the {VERSION} that "
             "this release reads; upgrade twinsense"

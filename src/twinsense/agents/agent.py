@@ -1,24 +1,24 @@
 """`Agent`: a policy, its learner and its streams, as one thing to ask, save and copy."""
 
 import dataclasses
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsense.agents.core import Core, Port
 from twinsense.agents.limits import check_size
+from twinsense.agents.saving import pack, unpack
 from twinsense.agents.settings import Settings, plain
 from twinsense.agents.stream import Stream
 from twinsense.agents.units import Roster, Unit
-from twinsense.errors import CheckpointError, DataError
-from twinsense.jit import Floats, Ints, State, bind
+from twinsense.errors import DataError
+from twinsense.jit import Floats, Ints, bind
 from twinsense.random import check_seed, generator
 from twinsense.spaces.description import describe
 from twinsense.spaces.leaves import Space
 from twinsense.spaces.masks import Masks
 from twinsense.spaces.sensors import Sensors
-from twinsense.storage import Arrays, PathLike, write_checkpoint
+from twinsense.storage import Arrays, Header, PathLike, write_checkpoint
 
 
 class _Answers(NamedTuple):
@@ -129,37 +129,8 @@ class Agent(Stream):
             "action_space": describe(self.action_space),
             "notes": notes,
         }
-        write_checkpoint(path, header, self.saved())
-
-    def saved(self) -> Arrays:
-        """Writable views of all that a checkpoint holds, by dotted path."""
-        return {
-            prefix + name: array
-            for prefix, state in self._states()
-            for name, array in state.saved().items()
-        }
-
-    def restore(self, arrays: Arrays) -> None:
-        """Fill a new agent with the saved arrays of one with the same settings and spaces."""
-        for _ in {name.split(".")[1] for name in arrays if name.startswith("streams.")}:
-            self.roster.add(Unit(self), loaded=True)
-        targets = self.saved()
-        if strays := sorted(arrays.keys() ^ targets.keys()):
-            raise CheckpointError(f"its arrays do not fit its settings: see {strays[0]}")
-        for name, target in targets.items():
-            array = arrays[name]
-            if (array.shape, array.dtype) != (target.shape, target.dtype):
-                raise CheckpointError(
-                    f"{name} is {array.dtype} {array.shape}, "
-                    f"but its settings call for {target.dtype} {target.shape}"
-                )
-            target[...] = array
-        for prefix, state in self._states():
-            for path, part in state.parts(prefix):
-                if not part.is_sound():
-                    raise CheckpointError(
-                        f"{path or 'its step'} holds values that are out of range"
-                    )
+        contents, arrays = pack(self)
+        write_checkpoint(path, header | contents, arrays)
 
     def __repr__(self) -> str:
         changed = ", ".join(
@@ -176,15 +147,10 @@ class Agent(Stream):
 
     def __reduce__(self) -> tuple[Any, ...]:
         recipe = self.name, self.settings, self.observation_space, self.action_space, self.seed
-        return Agent, recipe, self.saved()
+        return Agent, recipe, pack(self)
 
-    __setstate__ = restore
-
-    def _states(self) -> Iterator[tuple[str, State]]:
-        yield "", self.core
-        yield "", self.place
-        for index, unit in enumerate(self.roster.to_save()):
-            yield f"streams.{index}.", unit.place
+    def __setstate__(self, state: tuple[Header, Arrays]) -> None:
+        unpack(self, *state)
 
     def _consult(self, observation: Any, mask: Any = None, exploring: bool = False) -> _Answers:
         rows, is_batch = self.sensors.rows(observation)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import msgspec
 import numpy as np
 
+from twinsense.agents.keeper import Keeper
 from twinsense.agents.learner import Learner
 from twinsense.errors import TwinsenseError, unknown
 from twinsense.spaces.actions import BOX_LEVELS, Actions
@@ -34,6 +35,10 @@ class Settings(ABC):
     def lay_out(self, action_space: Space) -> Actions:
         """The heads and options that the learner chooses among."""
         return Actions(action_space, BOX_LEVELS)
+
+    def keeper(self, learner: Learner) -> Keeper:
+        """What tells the learner's policy from the rest of its state, for checkpoints."""
+        return Keeper(learner)
 
     @abstractmethod
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:

@@ -1,5 +1,6 @@
 """The commands for one agent: train, evaluate and inspect."""
 
+import contextlib
 import dataclasses
 import sys
 import warnings
@@ -21,6 +22,7 @@ def train(
     episodes: int | None = None,
     stop_at: float | None = None,
     seed: int = 0,
+    envs: int = 1,
     noise: int = 0,
     correlation: float = 0.0,
     settings: Assignments = None,
@@ -39,6 +41,7 @@ def train(
         episodes: Stop after this many.
         stop_at: Stop once the mean of the last 20 returns reaches this.
         seed: For the agent and the environment.
+        envs: Step this many copies of the environment together. Limits count all of them.
         noise: Append this many useless sensors.
         correlation: Make them drift, with this correlation from step to step.
         settings: An agent's setting, as key=value in TOML. May be repeated.
@@ -64,7 +67,7 @@ def train(
     )
     limits = Limits(steps, episodes, stop_at).or_usual()
     folder = RunFolder(out or usual_path(trial, resume or overwrite), resume, overwrite)
-    with compile_notice(), trial.make_env() as environment:
+    with compile_notice(), contextlib.closing(trial.make_envs(envs)) as environment:
         run = Run(trial, environment, limits, window, folder)
         with folder:
             run.open()

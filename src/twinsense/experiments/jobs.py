@@ -14,8 +14,9 @@ import twinsense
 from twinsense.agents.registry import recipe_for
 from twinsense.agents.settings import parse, plain
 from twinsense.errors import CheckpointError
+from twinsense.formats import read_checkpoint
 from twinsense.jit import Floats
-from twinsense.storage import read_checkpoint, write_checkpoint
+from twinsense.storage import write_checkpoint
 from twinsense.training.drivers import NO_LIMIT, driver_for
 from twinsense.training.history import History
 from twinsense.training.loops import Course, Limits, evaluate

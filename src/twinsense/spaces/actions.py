@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from twinsense.errors import DataError, TwinsenseError
+from twinsense.formats.policy import StoredActions
 from twinsense.jit import Bools, Floats, Ints
 from twinsense.spaces.leaves import (
     UNBOUNDED,
@@ -68,6 +69,20 @@ class Actions:
         pairs = zip(self.parts, split(self.space, action, field), strict=True)
         return np.concatenate([part.encode(value, name) for part, (name, value) in pairs])
 
+    def stored(self) -> StoredActions:
+        """What `decode` does, as plain data."""
+        parts = self.parts
+        firsts = np.cumsum([0, *(len(part.low) for part in parts)])
+        return StoredActions(
+            sizes=self.sizes,
+            element=np.concatenate([firsts[i] + part.elements for i, part in enumerate(parts)]),
+            place_value=np.concatenate([part.place_values for part in parts]),
+            low=np.concatenate([part.low for part in parts]),
+            high=np.concatenate([part.high for part in parts]),
+            spacing=np.concatenate([part.spacing for part in parts]),
+            whole=np.repeat([part.dtype.kind != "f" for part in parts], np.diff(firsts)),
+        )
+
 
 class Part:
     """The heads of one leaf space.
@@ -94,9 +109,9 @@ class Part:
         digits = [[count] if one_head else _digits(count) for count in self.ranks.tolist()]
         self.sizes: Ints = np.array([size for sizes in digits for size in sizes], np.int64)
         self.options = int(self.sizes.sum())
-        self._elements = np.repeat(np.arange(len(digits)), list(map(len, digits)))  # (heads,)
-        self._first_heads = np.searchsorted(self._elements, np.arange(len(digits)))  # (elements,)
-        self._place_values = np.array(  # (heads,)
+        self.elements = np.repeat(np.arange(len(digits)), list(map(len, digits)))  # (heads,)
+        self._first_heads = np.searchsorted(self.elements, np.arange(len(digits)))  # (elements,)
+        self.place_values = np.array(  # (heads,)
             [math.prod(sizes[i + 1 :]) for sizes in digits for i in range(len(sizes))], np.int64
         )
 
@@ -114,13 +129,13 @@ class Part:
             raise DataError(f"{field} is {action!r}, which is not an action of {self.leaf}")
         ranks: Ints = nearest.astype(np.int64)
         if len(self.sizes) > len(self.ranks):
-            return ranks[self._elements] // self._place_values % self.sizes
+            return ranks[self.elements] // self.place_values % self.sizes
         return ranks
 
     def _measure(self, choices: Ints) -> Any:
         ranks = choices
         if len(self.sizes) > len(self.ranks):
-            ranks = np.add.reduceat(choices * self._place_values, self._first_heads, axis=-1)
+            ranks = np.add.reduceat(choices * self.place_values, self._first_heads, axis=-1)
         values = np.minimum(self.low + ranks * self.spacing, self.high)
         return values if self.dtype.kind == "f" else np.rint(values)
 

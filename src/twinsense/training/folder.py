@@ -10,7 +10,8 @@ from typing import Any, Self
 from twinsense.agents.agent import Agent
 from twinsense.agents.settings import parse, plain
 from twinsense.errors import CheckpointError, TwinsenseError
-from twinsense.storage import read_checkpoint, write_atomically
+from twinsense.formats import read_checkpoint
+from twinsense.storage import write_atomically
 from twinsense.training import tables
 from twinsense.training.ownership import claim, is_our_picture, refuse_foreign
 from twinsense.training.tensorboard import LOGS, is_our_log
@@ -33,6 +34,7 @@ class Bookmark:
     episodes: int
     mid_episode: bool
     generators: dict[str, Any]
+    envs: int = 1
     owed: dict[str, list[list[float]]] = field(default_factory=dict)  # rows that a table lacks
 
 
@@ -93,14 +95,15 @@ class RunFolder:
     def __exit__(self, *_: object) -> None:
         self._release()
 
-    def bookmark(self, name: str, trial: Trial) -> Bookmark:
-        """That of one of its checkpoints, which must be of this trial."""
+    def bookmark(self, name: str, trial: Trial, envs: int) -> Bookmark:
+        """That of one of its checkpoints, which must be of this trial and number of units."""
         if not (bookmark := read_bookmark(self.path / name)):
             raise TwinsenseError(
                 f"`twinsense train` did not write {self.path / name}; choose another --out"
             )
-        for key, value in plain(bookmark.trial).items():
-            if value != (wanted := plain(trial)[key]):
+        given = plain(trial) | {"envs": envs}
+        for key, value in (plain(bookmark.trial) | {"envs": bookmark.envs}).items():
+            if value != (wanted := given[key]):
                 raise TwinsenseError(
                     f"{self.path} holds a run with {key} {value!r}, not {wanted!r}; "
                     "resume with the arguments that started it, or choose another --out"

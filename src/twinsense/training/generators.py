@@ -2,26 +2,39 @@
 
 from typing import Any
 
+from gymnasium.vector import VectorEnv
+
 from twinsense.agents.settings import plain
 from twinsense.envs.base import CompiledEnv
 from twinsense.envs.noise import AddNoise
 from twinsense.random import Random
-from twinsense.training.drivers import Env, layers
+from twinsense.training.drivers import Env, Vector, layers
 
 
-def snapshot(env: Env) -> dict[str, Any]:
+def snapshot(env: Env | Vector) -> dict[str, Any]:
     """The generators as JSON values."""
+    if isinstance(env, VectorEnv):
+        return {"units": list(map(snapshot, _units(env)))}
     return {
         "numpy": plain(env.np_random.bit_generator.state),
         "compiled": [random.counter.item() for random in _compiled(env)],
     }
 
 
-def restore(env: Env, state: dict[str, Any]) -> None:
+def restore(env: Env | Vector, state: dict[str, Any]) -> None:
     """Put the generators back as `snapshot` found them."""
+    if isinstance(env, VectorEnv):
+        for unit, own in zip(_units(env), state["units"], strict=True):
+            restore(unit, own)
+        return
     env.np_random.bit_generator.state = state["numpy"]
     for random, counter in zip(_compiled(env), state["compiled"], strict=True):
         random.counter[0] = counter
+
+
+def _units(env: Any) -> list[Env]:
+    """Those of a run are all in this process."""
+    return list(env.envs)
 
 
 def _compiled(env: Env) -> list[Random]:

@@ -5,12 +5,14 @@ from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from twinsense.checkpoint import load
 from twinsense.errors import DivergenceError, TwinsenseError
+from twinsense.formats import read_checkpoint
 from twinsense.jit import Floats
 from twinsense.training import generators, tables
-from twinsense.training.drivers import NO_LIMIT, Env, driver_for, time_limit
+from twinsense.training.drivers import NO_LIMIT, Env, Vector, driver_for, time_limit
 from twinsense.training.folder import AGENT, EPISODE_END, Bookmark, RunFolder
 from twinsense.training.ledger import Ledger
 from twinsense.training.loops import Course, Limits
@@ -21,6 +23,10 @@ SAVE_EVERY = 1.0  # seconds; then the run saves at the next end of an episode
 LONGEST_WAIT = 5.0  # seconds, for that end
 SAVING_SHARE = 0.05  # of the time, at most
 ENDLESS = 10_000  # steps; a longer time limit is as good as none
+
+
+class _LostEpisodesError(TwinsenseError):
+    """The table lacks episodes that a checkpoint counts."""
 
 
 @dataclass
@@ -52,16 +58,15 @@ class Run:
     """
 
     def __init__(
-        self, trial: Trial, env: Env, limits: Limits, window: int, folder: RunFolder
+        self, trial: Trial, env: Env | Vector, limits: Limits, window: int, folder: RunFolder
     ) -> None:
         """Whatever is wrong with the arguments is raised here, before anything is written."""
         if window < 1:
             raise TwinsenseError(f"window must be 1 step or more, not {window}")
         self.trial, self.env, self.limits, self.folder = trial, env, limits, folder
-        if folder.resumes:  # a new agent might refuse spaces that the saved one has
-            folder.bookmark(AGENT, trial)
-        agent = load(folder.path / AGENT) if folder.resumes else trial.make_agent(env)
-        self.course = Course(driver_for(agent, env, trial.seed, True), limits)
+        self._envs = env.num_envs if isinstance(env, VectorEnv) else 1
+        if not folder.resumes:  # or else `open` loads the agent
+            self.course = Course(driver_for(trial.make_agent(env), env, trial.seed, True), limits)
         limit = time_limit(env) or NO_LIMIT
         self._time_limit = limit if limit <= ENDLESS else 0
         self.windows = Windows(NO_LIMIT if self._time_limit else window, [])
@@ -72,22 +77,33 @@ class Run:
         self._save_due = self._end_due + LONGEST_WAIT
 
     def open(self) -> None:
-        """Begin, or go on from the last end of an episode. An endless one just resets."""
+        """Begin, or go on from the last end of an episode.
+
+        An endless episode has no such end, and many units share none, so those just reset.
+        """
         if not self.folder.resumes:
             self._save(at_end=True)
             return
-        latest = self.folder.bookmark(AGENT, self.trial)
+        latest = self.folder.bookmark(AGENT, self.trial, self._envs)
         for ledger in (self._episodes, self._windows):
             tables.refuse_additions(ledger.path, self.trial)
-        episodes = self._recorded_episodes(latest)
-        self._reopen(AGENT, latest, episodes)
-        if (
-            latest.mid_episode
-            and not self.course.over
-            and (self.folder.path / EPISODE_END).exists()
-        ):
-            self._repeats_until = self.course.steps
-            self._reopen(EPISODE_END, self.folder.bookmark(EPISODE_END, self.trial), episodes)
+        episode_end = self.folder.path / EPISODE_END
+        earlier = None
+        if latest.mid_episode and episode_end.exists():
+            earlier = self.folder.bookmark(EPISODE_END, self.trial, self._envs)
+        try:
+            episodes = self._recorded_episodes(latest)
+        except _LostEpisodesError:  # as a failed resume left the table in release 0.1.0
+            if not earlier:
+                raise
+            self._reopen(EPISODE_END, earlier, self._recorded_episodes(earlier))
+        else:
+            self._reopen(AGENT, latest, episodes)
+            if earlier and "experience" in read_checkpoint(episode_end)[0]:
+                episode_end.unlink()  # its learner is gone, so its episodes cannot be repeated
+            elif earlier and not self.course.over:
+                self._repeats_until = self.course.steps
+                self._reopen(EPISODE_END, earlier, episodes)
         self._recall_windows(latest)
 
     def slices(self) -> Generator[None, None, None]:
@@ -106,7 +122,7 @@ class Run:
                 at_end = not course.driver.tally.episode_length
                 if course.over:
                     self._save(at_end)
-                elif (end_is_due and at_end) or time.monotonic() > self._save_due:
+                elif (end_is_due and self._can_stop(at_end)) or time.monotonic() > self._save_due:
                     with unless_held_open():
                         self._save(at_end)
                 yield
@@ -129,8 +145,12 @@ class Run:
         finally:
             pause = max(SAVE_EVERY, (time.monotonic() - start) / SAVING_SHARE)
             self._save_due = start + pause + LONGEST_WAIT
-            if at_end:
+            if self._can_stop(at_end):
                 self._end_due = start + pause
+
+    def _can_stop(self, at_end: bool) -> bool:
+        """Whether there is no better moment to wait for."""
+        return at_end or self._envs > 1
 
     def _update_tables(self) -> None:
         self._episodes.update()
@@ -143,13 +163,14 @@ class Run:
             trial=self.trial,
             episodes=len(course.returns),
             mid_episode=not at_end,
+            envs=self._envs,
             generators=generators.snapshot(self.env),
             owed={ledger.path.name: ledger.owed() for ledger in (self._episodes, self._windows)},
         )
         # An episode of ordinary length is worth running again, to get the same results.
         ordinary = max(self._time_limit, 10 * max(course.lengths[-1000:], default=0))
         repeatable = not at_end and course.driver.tally.episode_length <= ordinary
-        self.folder.save(course.driver.agent, bookmark, keep_episode_end=repeatable)
+        self.folder.save(course.driver.agent, bookmark, repeatable and self._envs == 1)
 
     def _episode_rows(self, first: int) -> tables.Rows:
         return tables.episode_rows(self.course.returns[first:], self.course.lengths[first:], first)
@@ -176,7 +197,7 @@ class Run:
         self._episodes.written = written = bookmark.episodes - len(owed)
         rows = np.concatenate([self._episodes.read(written), owed])
         if not np.array_equal(rows[:, 0], np.arange(bookmark.episodes)):
-            raise TwinsenseError(
+            raise _LostEpisodesError(
                 f"{self._episodes.path} has lost some of this run's {bookmark.episodes:,} "
                 "episodes; restore it, or start again with --overwrite"
             )

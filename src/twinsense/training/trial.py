@@ -11,7 +11,7 @@ from twinsense.agents.agent import Agent
 from twinsense.agents.registry import make_agent
 from twinsense.envs.noise import AddNoise
 from twinsense.errors import TwinsenseError, unknown
-from twinsense.training.drivers import Env
+from twinsense.training.drivers import Env, Vector, unit_spaces
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,10 +54,15 @@ class Trial:
         env = _make(self.task, options)
         return AddNoise(env, self.noise, self.correlation) if self.noise else env
 
-    def make_agent(self, env: Env) -> Agent:
-        """An untrained agent for the environment that `make_env` gave."""
-        spaces = env.observation_space, env.action_space
-        return make_agent(self.agent, *spaces, seed=self.seed, **self.settings)
+    def make_envs(self, count: int) -> Env | Vector:
+        """The environment, or a vector of this many that step together."""
+        if count < 1:
+            raise TwinsenseError(f"envs must be 1 or more, not {count}")
+        return gym.vector.SyncVectorEnv([self.make_env] * count) if count > 1 else self.make_env()
+
+    def make_agent(self, env: Env | Vector) -> Agent:
+        """An untrained agent for an environment that it made."""
+        return make_agent(self.agent, *unit_spaces(env), seed=self.seed, **self.settings)
 
 
 def _make(task: str, options: dict[str, Any]) -> Env:

@@ -8,11 +8,14 @@ import numpy as np
 
 from twinsense.agents.default.actor import Actor
 from twinsense.agents.default.horizon import Horizon
+from twinsense.agents.default.keeper import TableKeeper
 from twinsense.agents.default.learner import DefaultLearner, Sweep
 from twinsense.agents.default.memory import Memory, row_bytes
 from twinsense.agents.default.pace import Pace
 from twinsense.agents.default.selection import Selector
 from twinsense.agents.heads import Heads
+from twinsense.agents.keeper import Keeper
+from twinsense.agents.learner import Learner
 from twinsense.agents.settings import Settings
 from twinsense.approximators.pairs import PairsPlan, Shares
 from twinsense.spaces.actions import Actions
@@ -48,6 +51,9 @@ class Default(Settings):
 
     def lay_out(self, action_space: Space) -> Actions:
         return Actions(action_space, self.levels)
+
+    def keeper(self, learner: Learner) -> Keeper:
+        return TableKeeper(learner)
 
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         return (

@@ -9,6 +9,8 @@ import numpy as np
 from msgspec import Meta
 
 from twinsense.agents.heads import Heads
+from twinsense.agents.keeper import Keeper
+from twinsense.agents.learner import Learner
 from twinsense.agents.papers import energies
 from twinsense.agents.papers.actor_critic import (
     RULES,
@@ -19,6 +21,7 @@ from twinsense.agents.papers.actor_critic import (
     SingleActor,
     TwinActor,
 )
+from twinsense.agents.papers.keeper import PapersKeeper
 from twinsense.agents.papers.q_learning import EpsilonGreedy, QLearning
 from twinsense.agents.settings import Count, Finite, Fraction, NotNegative, Positive, Settings
 from twinsense.approximators.base import Plan
@@ -38,6 +41,9 @@ class BoundedSettings(Settings):
     """A learner with discrete actions, on an approximator that scales sensors by their bounds."""
 
     bounds: tuple[Any, ...] | None = None
+
+    def keeper(self, learner: Learner) -> Keeper:
+        return PapersKeeper(learner)
 
     @abstractmethod
     def approximator(self) -> Plan:

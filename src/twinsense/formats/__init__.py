@@ -1,0 +1,33 @@
+"""What a checkpoint means, whatever the learners' code does: plain data, and NumPy alone.
+
+docs/checkpoints.md is the specification.
+"""
+
+from numpy.typing import ArrayLike
+
+from twinsense.errors import CheckpointError
+from twinsense.formats import papers, tables  # noqa: F401  # they register their records
+from twinsense.formats.migrations import read_checkpoint
+from twinsense.formats.policy import Answers, StoredPolicy
+from twinsense.storage import PathLike
+
+__all__ = ["Answers", "StoredPolicy", "compute_policy", "read_checkpoint", "read_policy"]
+
+
+def read_policy(path: PathLike) -> StoredPolicy:
+    """The policy in an agent's file, without the rest of the agent."""
+    header, arrays = read_checkpoint(path)
+    if not header.get("policy"):
+        raise CheckpointError(
+            f"{path} does not describe its policy. Only a built-in agent's file does; if it is "
+            "one from release 0.1.0, load it and save it again"
+        )
+    return StoredPolicy.rebuild(header["policy"], arrays)
+
+
+def compute_policy(path: PathLike, observations: ArrayLike, mask: ArrayLike = True) -> Answers:
+    """What the agent in a file makes of flat observations, (rows, sensors).
+
+    `mask` has a flag for each option, for all rows or for each.
+    """
+    return read_policy(path).answer(observations, mask)

@@ -1,0 +1,106 @@
+"""The rule of the agent `default`: a sum of table look-ups and a small hidden layer."""
+
+import itertools
+from typing import Annotated
+
+import numpy as np
+
+from twinsense.formats.policy import Rule, Verdict, boltzmann, by_head
+from twinsense.formats.records import Array, Record
+
+KNOTS = 17  # and as many rows in a fine table
+COARSENESS = 4  # a coarse table has a row at every fourth knot
+
+
+class Single(Record, kind="single"):
+    """The tables of one sensor. A categorical one has no knots, and a row for each category."""
+
+    sensor: int
+    knots: Annotated[Array | None, "knot"]  # readings, in order; ties are possible
+    resting: float | None  # at this reading, every table that has this sensor adds nothing
+    coarse: Annotated[Array, "row", "output"]
+    fine: Annotated[Array, "row", "output"]
+    to_hidden: Annotated[Array, "row", "unit"]  # a coarse table, into the hidden units
+
+    def __post_init__(self) -> None:
+        knots = self.knots
+        if knots is not None and not (len(knots) == KNOTS and np.all(np.diff(knots) >= 0)):
+            raise ValueError(f"sensor {self.sensor} needs {KNOTS} knots, in order")
+
+    def place(self, readings: Array, coarse: bool) -> Array:
+        """Where each row of readings lies in a table. Among equal knots, it is at the last."""
+        reading = readings[:, self.sensor]
+        if self.knots is None:
+            return reading
+        below = np.maximum(np.searchsorted(self.knots, reading, side="right") - 1, 0)
+        low, high = self.knots[below], self.knots[np.minimum(below + 1, KNOTS - 1)]
+        beyond = (np.clip(reading, low, high) - low) / np.where(high > low, high - low, 1)
+        return np.asarray((below + beyond) / (COARSENESS if coarse else 1))
+
+
+class Pair(Record, kind="pair"):
+    """The tables of two sensors, each of which also has a `Single`.
+
+    Where a sensor has more categories than a table has rows for it, they wrap round.
+    """
+
+    first: int
+    second: int
+    coarse: Annotated[Array, "first", "second", "output"]
+    fine: Annotated[Array, "first", "second", "output"]
+
+
+class TableRule(Rule, kind="tables"):
+    """The outputs are V, then a score for each option. Each head is a Boltzmann choice."""
+
+    beta: float  # the inverse temperature
+    bias: Annotated[Array, "output"]
+    singles: tuple[Single, ...]
+    pairs: tuple[Pair, ...]
+    hidden_bias: Annotated[Array, "unit"]
+    from_hidden: Annotated[Array, "unit", "output"]
+
+    def __post_init__(self) -> None:
+        sensors = {single.sensor for single in self.singles}
+        paired = all(len({pair.first, pair.second} & sensors) == 2 for pair in self.pairs)
+        if not paired or len(sensors) < len(self.singles):
+            raise ValueError("each sensor in use needs one single table, and a pair two sensors")
+
+    def outputs(self, readings: Array) -> Array:
+        """(rows, outputs)"""
+        singles = {single.sensor: single for single in self.singles}
+        outputs = np.zeros((len(readings), 1)) + self.bias
+        hidden = np.zeros((len(readings), 1)) + self.hidden_bias
+        for single in self.singles:
+            outputs += _look_up(single.coarse, readings, [single], coarse=True)
+            outputs += _look_up(single.fine, readings, [single], coarse=False)
+            hidden += _look_up(single.to_hidden, readings, [single], coarse=True)
+        for pair in self.pairs:
+            both = [singles[pair.first], singles[pair.second]]
+            outputs += _look_up(pair.coarse, readings, both, coarse=True)
+            outputs += _look_up(pair.fine, readings, both, coarse=False)
+        return np.asarray(outputs + np.maximum(hidden, 0) @ self.from_hidden)
+
+    def judge(self, readings: Array, mask: Array, sizes: Array) -> Verdict:
+        """It reports Q = V + score - the head's mean score under the policy."""
+        values, scores = np.split(self.outputs(readings), [1], axis=1)
+        probabilities, choices = boltzmann(scores, mask, sizes, self.beta)
+        means = np.column_stack([own.sum(axis=1) for own in by_head(probabilities * scores, sizes)])
+        q = values + scores - np.repeat(means, sizes, axis=1)
+        return Verdict(values[:, 0], q, probabilities, choices)
+
+
+def _look_up(table: Array, readings: Array, sensors: list[Single], coarse: bool) -> Array:
+    """Linear interpolation along each sensor's axis."""
+    neighbours = []  # for each axis: the rows on either side, and the weight of each
+    for single, length in zip(sensors, table.shape, strict=False):
+        beyond, below = np.modf(single.place(readings, coarse))
+        row, awake = below.astype(int), readings[:, single.sensor] != single.resting
+        neighbours.append(
+            [(row % length, (1 - beyond) * awake), ((row + 1) % length, beyond * awake)]
+        )
+    total = np.zeros((len(readings), table.shape[-1]))
+    for corner in itertools.product(*neighbours):
+        rows, weights = zip(*corner, strict=True)
+        total += np.prod(weights, axis=0)[:, None] * table[rows]
+    return total
