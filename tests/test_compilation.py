@@ -170,6 +170,15 @@ def test_threads_never_touch_numbas_settings(folder, monkeypatch):
     assert changed == []
 
 
+def test_a_kernel_whose_module_cannot_be_imported_runs_twice(tmp_path):
+    source = tmp_path / "loose.py"
+    source.write_text(
+        "from twinsense.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+    )
+    script = f"import runpy; print(runpy.run_path({str(source)!r})['twice'](21))"
+    assert [python("-c", script) for _ in range(2)] == ["42\n", "42\n"]
+
+
 def test_it_says_that_it_cannot_run_uncompiled(tmp_path):
     settings = ENVIRONMENT | {"NUMBA_DISABLE_JIT": "1"}
     result = subprocess.run(

@@ -1,7 +1,7 @@
 """What release 0.1.0 stored opens whole. tests/fixtures/make_format_1.py says what it was."""
 
 import csv
-import runpy
+import importlib
 import shutil
 import tarfile
 from pathlib import Path
@@ -26,7 +26,9 @@ CAR = ["train", "twinsense/MountainCar-v0", "--set", "memory=256"]
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    runpy.run_path(TESTS.parent / "examples" / "new_approximator.py")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(TESTS.parent / "examples")
+        importlib.import_module("new_approximator")  # registers fourier-q
     with tarfile.open(FIXTURES / "trained.tar.xz") as archive:
         archive.extractall(folder := tmp_path_factory.mktemp("old"), filter="data")
     return folder

@@ -79,7 +79,10 @@ class DiskCache(NullCache):
         if checksum != hashlib.sha256(content).digest():
             return None
         context.refresh()  # defines the symbols that the code links to
-        return CompileResult._rebuild(context, *pickle.loads(content))
+        try:
+            return CompileResult._rebuild(context, *pickle.loads(content))
+        except ImportError:  # its module has no name to be imported by, as under runpy
+            return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         """Keep it if the disk allows. If not, the next process compiles for itself."""
