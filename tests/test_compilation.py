@@ -8,7 +8,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from helpers import COMMAND, ENVIRONMENT, python
+from helpers import COMMAND, ENVIRONMENT, TESTS, python
 
 import twinsense
 from twinsense.jit import cache, kernel, same
@@ -170,13 +170,14 @@ def test_threads_never_touch_numbas_settings(folder, monkeypatch):
     assert changed == []
 
 
-def test_a_kernel_whose_module_cannot_be_imported_runs_twice(tmp_path):
-    source = tmp_path / "loose.py"
-    source.write_text(
-        "from twinsense.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
-    )
-    script = f"import runpy; print(runpy.run_path({str(source)!r})['twice'](21))"
-    assert [python("-c", script) for _ in range(2)] == ["42\n", "42\n"]
+def test_an_agent_whose_module_cannot_be_imported_runs_twice():
+    script = f"""
+import runpy, twinsense as ts
+from gymnasium.spaces import Box, Discrete
+runpy.run_path({str(TESTS.parent / "examples" / "new_approximator.py")!r})
+print(ts.make_agent("fourier-q", Box(0, 1, (1,)), Discrete(2)).value([0.5]))
+"""
+    assert [python("-c", script) for _ in range(2)] == ["0.0\n", "0.0\n"]
 
 
 def test_it_says_that_it_cannot_run_uncompiled(tmp_path):
