@@ -1,6 +1,7 @@
 """Small environments whose right answers are known. Commands reach them as plants:Name-v0."""
 
 import os
+import sys
 import time
 
 import gymnasium as gym
@@ -88,12 +89,13 @@ class Walk(gym.Env):
         self.place = self.place + self.np_random.normal(0.2 * action - 0.1, 0.3, 2)
         reward = -abs(self.place[0])
         if self.first_seed == 1 and self.steps == 100 and self.fault:
-            reward = np.nan if self.fault == "nan" else os._exit(1)
+            reward = self.fault()
         return self.place.clip(-9, 9), reward, bool(abs(self.place[0]) > 2), False, {}
 
 
 gym.register("Rooms-v0", Rooms)
 gym.register("Unbounded-v0", lambda: Bandit(Discrete(2), Box(-np.inf, np.inf), lambda *_: 1.0))
 gym.register("SlowWalk-v0", Walk, max_episode_steps=30, kwargs={"pause": 0.002})
-gym.register("NanWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": "nan"})
-gym.register("CrashingWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": "crash"})
+gym.register("NanWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": lambda: np.nan})
+gym.register("CrashingWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": lambda: os._exit(1)})
+gym.register("QuittingWalk-v0", Walk, max_episode_steps=30, kwargs={"fault": sys.exit})

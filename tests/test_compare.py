@@ -78,7 +78,8 @@ def test_only_missing_runs_are_run_and_other_settings_are_not_mixed_in(cli):
 
 
 @pytest.mark.parametrize(
-    ("task", "reason"), [("NanWalk", "reward is nan"), ("CrashingWalk", "crashed")]
+    ("task", "reason"),
+    [("NanWalk", "reward is nan"), ("CrashingWalk", "crashed"), ("QuittingWalk", "SystemExit")],
 )
 def test_one_failing_run_does_not_stop_the_rest(cli, task, reason):
     command = ["compare", f"plants:{task}-v0", "--agent", "cacla", "--steps", 200, "--seeds", 4]
@@ -219,16 +220,27 @@ def test_old_code_in_memory_is_not_taken_for_the_edited_file(tank, tmp_path):
     assert tank(jobs=2) == (0, 112)
 
 
-def test_a_script_that_defines_its_environment_reuses_its_runs(tmp_path):
+def test_a_script_reuses_its_runs_until_its_arguments_change_its_environment(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        SOURCES["tank.py"].replace("from tank_parts.sizes import LITRES", "LITRES = 0")
-        + "import twinsense as ts\n"
+        SOURCES["tank.py"].replace("from tank_parts.sizes import LITRES", "")
+        + "import sys, twinsense as ts\n"
+        + "LITRES = int(sys.argv[1])\n"
         + "gym.register('Tank-v0', lambda: Tank(5))\n"
         + "print(ts.compare('Tank-v0', 'cacla', steps=1, seeds=1, jobs=1, out='out'))"
     )
-    assert "Reused 0" in python(script, cwd=tmp_path)
-    assert "Reused 1" in python(script, cwd=tmp_path)
+    assert "Reused 0" in python(script, 10, cwd=tmp_path)
+    assert "Reused 1" in python(script, 10, cwd=tmp_path)
+    assert "Reused 0" in python(script, 20, cwd=tmp_path)
+
+
+def test_a_stored_run_has_the_history_of_a_fresh_one(tmp_path):
+    grid = {"episodes": 3, "seeds": 1, "jobs": 1, "out": tmp_path}
+    for reused in (0, 1):
+        found = ts.compare(MAZE, "cacla", **grid)
+        (history,) = (result.history for result in found.results.values())
+        assert found.reused == reused
+        np.testing.assert_array_equal(history.ends, np.cumsum(history.lengths))
 
 
 def test_a_toml_file_spans_the_grid(cli):

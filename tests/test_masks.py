@@ -65,10 +65,33 @@ def test_nor_in_a_vector_environment(kind, source, mode):
     assert len(ts.evaluate(agent, envs, 10, seed=1).returns) == 10
 
 
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_nor_where_the_infos_come_as_a_list(mode):
+    envs = SyncVectorEnv([lambda: Guarded(Discrete, "info")] * 3, autoreset_mode=mode)
+    listed = gym.wrappers.vector.DictInfoToList(envs)
+    assert ts.train(small_agent("twin-net", envs.envs[0]), listed, 200, seed=0).steps == 200
+
+
+@pytest.mark.parametrize("wrap", [gym.Wrapper, lambda env: ts.AddNoise(env, 2)])
+def test_an_info_that_allows_more_does_not_lift_the_observations_mask(wrap):
+    inner = Guarded(Discrete, "observation")
+    show = inner.show
+    inner.show = lambda: (show()[0], {"action_mask": np.ones(4, np.int8)})
+    env = wrap(inner)
+    assert ts.train(small_agent("twin-net", env), env, 200, seed=0).steps == 200
+
+
 def test_a_wrapper_that_hides_the_mask_is_reported():
-    env = gym.wrappers.FlattenObservation(Guarded(Discrete, "observation"))
-    with pytest.warns(UserWarning, match="hides"), pytest.raises(AssertionError):
-        ts.train(small_agent("twin-net", env), env, 200, seed=0)
+    def plain():
+        return Guarded(Discrete, "observation")
+
+    def flat():
+        return gym.wrappers.FlattenObservation(plain())
+
+    flattened_together = gym.wrappers.vector.FlattenObservation(SyncVectorEnv([plain] * 2))
+    for env in (flat(), SyncVectorEnv([flat] * 2), flattened_together):
+        with pytest.warns(UserWarning, match="hides"), pytest.raises(AssertionError):
+            ts.train(small_agent("twin-net", flat()), env, 200, seed=0)
 
 
 def test_an_observations_mask_holds_in_every_call():

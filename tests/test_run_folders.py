@@ -274,6 +274,8 @@ def test_rows_that_a_held_table_never_got_are_kept_for_it(tmp_path, held, trial,
 
 def test_compare_outlasts_files_that_are_held_open(tmp_path, held):
     held.update(["episodes.csv", "curves.png"])
+    limits = {"steps": 1000, "evaluate_every": 500}
     with pytest.warns(UserWarning, match="out of date"):
-        ts.compare("twinsense/MazeBits-v0", "cacla", steps=99, seeds=1, jobs=1, out=tmp_path)
+        ts.compare("twinsense/MazeBits-v0", "cacla", seeds=1, jobs=1, out=tmp_path, **limits)
     assert (tmp_path / "summary.md").exists()
+    assert (tmp_path / "evaluations.png").exists()

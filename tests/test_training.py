@@ -122,13 +122,20 @@ def test_gyms_old_form_is_explained(kind, fault, wrap):
             run(small_agent("cacla", env), env, 5)
 
 
+@pytest.mark.parametrize("kind", [OldForm, OldStep, NoSeed])
+def test_so_it_is_in_a_vector_environment(kind):
+    with pytest.raises(ts.TwinsenseError, match="old form"):
+        ts.train(small_agent("cacla", kind()), gym.vector.SyncVectorEnv([kind] * 2), 5)
+
+
 def test_an_environments_own_mistake_is_not_taken_for_the_old_form():
     class Mistaken(OldStep):
         def step(self, action):
             _, _ = (action,)
 
-    with pytest.raises(ValueError, match=r"^not enough values"):
-        ts.train(small_agent("cacla", env := Mistaken()), env, 5)
+    for env in (Mistaken(), gym.vector.SyncVectorEnv([Mistaken] * 2)):
+        with pytest.raises(ValueError, match=r"^not enough values"):
+            ts.train(small_agent("cacla", Mistaken()), env, 5)
 
 
 def test_a_wrapper_may_translate_the_old_form():

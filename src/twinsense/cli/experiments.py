@@ -108,7 +108,7 @@ def plot(folder: Path, /) -> None:
     from twinsense.experiments.curves import redraw
 
     if not (pictures := redraw(folder)):
-        raise TwinsenseError(f"{folder} holds no finished episode to draw; train for longer")
+        raise TwinsenseError(f"no picture in {folder} could be written")
     print("Drew", *pictures)
 
 

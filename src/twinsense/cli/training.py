@@ -8,7 +8,6 @@ import numpy as np
 from twinsense.cli.terminal import progress_bar, stop_signals
 from twinsense.training.history import WINDOW, latest_mean
 from twinsense.training.loops import Course
-from twinsense.training.ownership import unless_held_open
 from twinsense.training.run import Run
 from twinsense.training.tensorboard import Board
 
@@ -37,9 +36,7 @@ def follow(run: Run, tensorboard: bool) -> int:
     from twinsense.experiments.curves import draw  # Matplotlib is slow to import
 
     windows = {run.trial: np.array(run.windows.rows)}
-    pictures = []
-    with unless_held_open():
-        pictures = draw(path, {run.trial: course.history()}, {}, windows)
+    pictures = draw(path, {run.trial: course.history()}, {}, windows)
     print(
         f"Saved in {path}: agent.safetensors", "episodes.csv", *(p.name for p in pictures), sep=", "
     )

@@ -81,7 +81,7 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._dtype = np.dtype(flat.dtype if flat.dtype == np.float64 else np.float32)
         if isinstance(env.observation_space, gym.spaces.Box):
             self._dtype = np.promote_types(flat.dtype, np.float32)  # keeps large integers whole
-        self._masked = check_observed(env.observation_space, env.action_space)
+        self._masks = check_observed(env.observation_space, env.action_space)
         ones, (has_low, has_high) = np.ones(count), _bounded(env.observation_space)
         self.observation_space = gym.spaces.Box(
             np.concatenate([np.where(has_low, flat.low, -np.inf), -ones], dtype=self._dtype),
@@ -117,7 +117,12 @@ class AddNoise(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self.noise.random.reseed(generator(seed, f"noise {self.observation_space.shape}"))
 
     def _with_mask(self, info: dict[str, Any], observation: Any) -> dict[str, Any]:
-        return {KEY: observation[KEY], **info} if self._masked else info
+        if not self._masks:
+            return info
+        if info.get(KEY) is None:
+            return info | {KEY: observation[KEY]}
+        both = self._masks.for_step(observation, info[KEY], f"info[{KEY!r}]")
+        return info | {KEY: both.astype(np.int8)}
 
     def _extended(self, observation: Any, restart: bool) -> Any:
         self.noise.advance(restart)

@@ -11,7 +11,6 @@ from twinsense.experiments.grid import Grid
 from twinsense.experiments.jobs import Job, Result
 from twinsense.experiments.runner import Runner
 from twinsense.experiments.workers import Outcome
-from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 
 PICTURES = ("curves.png", "evaluations.png")
@@ -54,8 +53,7 @@ def compare(
         folder.write(results, text)
         evaluations = {trial: result.evaluations for trial, result in results.items()}
         histories = {trial: result.history for trial, result in results.items()}
-        with unless_held_open():
-            curves.draw(folder.path, histories, evaluations, {})
+        curves.draw(folder.path, histories, evaluations, {})
     return Comparison(results, failures, text, runner.reused)
 
 

@@ -14,7 +14,7 @@ from twinsense.experiments.statistics import bootstrap, interquartile_mean
 from twinsense.jit import Floats
 from twinsense.training import tables
 from twinsense.training.history import WINDOW, History, running_mean
-from twinsense.training.ownership import is_our_picture, refuse_foreign
+from twinsense.training.ownership import is_our_picture, refuse_foreign, unless_held_open
 from twinsense.training.trial import Trial
 
 POINTS = 150
@@ -30,35 +30,40 @@ def redraw(folder: Path) -> list[Path]:
         tables.read(folder, table) if (folder / table).exists() else {}
         for table in (tables.EVALUATIONS, tables.WINDOWS)
     )
-    return draw(folder, tables.read_episodes(folder), evaluations, windows)
+    histories = tables.read_episodes(folder)
+    if not (histories or evaluations or windows):
+        raise TwinsenseError(f"{folder} holds no finished episode to draw; train for longer")
+    return draw(folder, histories, evaluations, windows)
 
 
 def draw(
     folder: Path, histories: Mapping[Trial, History], evaluations: Series, windows: Series
 ) -> list[Path]:
-    """Draw whichever of these has any data. Returns the pictures' paths."""
+    """Draw whichever of these has any data. Returns the paths of the pictures that it drew."""
     returns = {trial: smoothed(history) for trial, history in histories.items()}
     pictures = {
         folder / "curves.png": (_by_task(returns), f"return, mean of the last {WINDOW} episodes"),
         folder / "evaluations.png": (_by_task(evaluations), "greedy return"),
         folder / "windows.png": (_by_task(windows), "reward a step"),
     }
-    drawn = [path for path, (tasks, _) in pictures.items() if tasks]
-    refuse_foreign(drawn, is_our_picture)
+    refuse_foreign([path for path, (tasks, _) in pictures.items() if tasks], is_our_picture)
+    drawn = []
     for path, (tasks, meaning) in pictures.items():
-        if tasks:
-            with panels(path, len(tasks)) as all_axes:
-                for axes, (task, agents) in zip(all_axes, tasks.items(), strict=True):
-                    _draw_task(axes, agents)
-                    axes.set(title=task, xlabel="steps", ylabel=meaning)
-        elif is_our_picture(path):
-            path.unlink()
+        with unless_held_open():
+            if tasks:
+                with panels(path, len(tasks)) as all_axes:
+                    for axes, (task, agents) in zip(all_axes, tasks.items(), strict=True):
+                        _draw_task(axes, agents)
+                        axes.set(title=task, xlabel="steps", ylabel=meaning)
+                drawn.append(path)
+            elif is_our_picture(path):
+                path.unlink()
     return drawn
 
 
 def smoothed(history: History) -> Floats:
     """At each episode's end, the steps so far and the mean of up to 20 latest returns."""
-    return np.column_stack([np.cumsum(history.lengths), running_mean(history.returns)])
+    return np.column_stack([history.ends, running_mean(history.returns)])
 
 
 def _by_task(series: Series) -> dict[str, dict[str, list[Floats]]]:

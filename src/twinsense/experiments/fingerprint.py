@@ -9,7 +9,6 @@ import hashlib
 import importlib.machinery
 import importlib.util
 import io
-import pickle
 import site
 import sys
 import types
@@ -33,7 +32,7 @@ def fingerprint(*things: object) -> str:
     pickler = _Pickler(pickled)
     try:
         pickler.dump(things)
-    except (pickle.PicklingError, TypeError):
+    except Exception:  # each kind of object refuses in its own way
         return uuid.uuid4().hex  # what cannot be compared is never reused
     sources: dict[str, bytes] = {}
     for module in (*ALWAYS, *pickler.modules):
@@ -47,15 +46,27 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.modules: set[str] = set()
+        self._opened: set[type] = set()
 
-    def persistent_id(self, thing: Any) -> str | None:
+    def persistent_id(self, thing: Any) -> object:
         if isinstance(thing, types.ModuleType):
             self.modules.add(thing.__name__)
         elif isinstance(thing, type | types.FunctionType) and _file_of(thing.__module__ or ""):
             self.modules.add(thing.__module__)
             if isinstance(thing, type):
-                return f"{thing.__module__}:{thing.__qualname__}"
+                return thing.__module__, thing.__qualname__, self._contents(thing)
         return None
+
+    def _contents(self, kind: type) -> dict[str, Any]:
+        """A script's class can depend on its arguments, through its attributes or any global."""
+        if kind.__module__ != "__main__" or kind in self._opened:
+            return {}
+        self._opened.add(kind)
+        return {
+            name: value
+            for name, value in vars(kind).items()
+            if isinstance(value, types.FunctionType) or not name.startswith(("__", "_abc_"))
+        }
 
 
 def _gather(module: str, sources: dict[str, bytes]) -> None:

@@ -109,9 +109,9 @@ def _attempt(job: Job, kit: Kit) -> tuple[Job, Outcome]:
         if ":" not in job.trial.task:
             gym.registry[kit.spec.id] = kit.spec
         return job, job.run()
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # joblib would pass an exit on to the whole grid
         return job, _reason(error)
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"

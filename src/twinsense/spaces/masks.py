@@ -106,13 +106,14 @@ class Masks:
         return None
 
 
-def check_observed(observation_space: Space, action_space: Space) -> bool:
-    """Whether observations carry a mask. Refuses an `action_mask` that cannot be one."""
+def check_observed(observation_space: Space, action_space: Space) -> Masks | None:
+    """What reads the observations' mask, if they carry one. Refuses a false `action_mask`."""
     if mask_space(observation_space) is None:
-        return False
-    if misfit := Masks(observation_space, Actions(action_space)).misfit:
-        raise misfit
-    return True
+        return None
+    masks = Masks(observation_space, Actions(action_space))
+    if masks.misfit:
+        raise masks.misfit
+    return masks
 
 
 def mask_space(observations: Space | None) -> Space | None:

@@ -1,7 +1,7 @@
 """What training and evaluation report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +32,12 @@ class History:
     """All the steps that the call took, those of an unfinished last episode included."""
     cut: int = 0
     """How many episodes `evaluate` had to end because the environment did not."""
-    ends: Ints | None = None
-    """The steps that all units had taken when each episode ended. None: one after another."""
+    ends: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The steps that all units had taken when each episode ended. By default there is one unit."""
+
+    def __post_init__(self) -> None:
+        if not len(self.ends):
+            object.__setattr__(self, "ends", np.cumsum(self.lengths))
 
     def steps_to(self, threshold: float) -> float:
         """The steps after which the last 20 returns first averaged `threshold`, or infinity.
@@ -42,8 +46,7 @@ class History:
         230
         """
         reached = np.flatnonzero(running_mean(self.returns)[WINDOW - 1 :] >= threshold)
-        ends = np.cumsum(self.lengths) if self.ends is None else self.ends
-        return int(ends[reached[0] + WINDOW - 1]) if len(reached) else np.inf
+        return int(self.ends[reached[0] + WINDOW - 1]) if len(reached) else np.inf
 
 
 def running_mean(returns: Floats) -> Floats:

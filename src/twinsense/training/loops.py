@@ -91,10 +91,8 @@ class Course:
             self.record(tally.returns[:finished], tally.lengths[:finished], tally.ends[:finished])
         return finished
 
-    def record(self, returns: Floats, lengths: Ints, ends: Ints | None = None) -> None:
-        """Add finished episodes. Without `ends`, each began where the one before it ended."""
-        if ends is None:
-            ends = sum(self.ends[-1:]) + np.cumsum(lengths)
+    def record(self, returns: Floats, lengths: Ints, ends: Ints) -> None:
+        """Add finished episodes."""
         self.ends.frombytes(ends.tobytes())
         self.returns.frombytes(returns.tobytes())
         self.lengths.frombytes(lengths.tobytes())

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Generator
-from dataclasses import dataclass
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -18,6 +17,7 @@ from twinsense.training.ledger import Ledger
 from twinsense.training.loops import Course, Limits
 from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
+from twinsense.training.windows import Windows
 
 SAVE_EVERY = 1.0  # seconds; then the run saves at the next end of an episode
 LONGEST_WAIT = 5.0  # seconds, for that end
@@ -27,27 +27,6 @@ ENDLESS = 10_000  # steps; a longer time limit is as good as none
 
 class _LostEpisodesError(TwinsenseError):
     """The table lacks episodes that a checkpoint counts."""
-
-
-@dataclass
-class Windows:
-    """The mean reward over each `length` steps that lie within one episode."""
-
-    length: int
-    rows: list[tuple[int, float]]
-    reward_before: float = 0.0
-
-    def room(self, steps: int) -> int:
-        """The steps that are left in the present window."""
-        return self.length - steps % self.length
-
-    def update(self, course: Course) -> None:
-        """Call after each slice. None may cross the end of a window."""
-        tally = course.driver.tally
-        if tally.steps % self.length == 0:
-            if tally.episode_length >= self.length:
-                self.rows.append((tally.steps, (tally.reward - self.reward_before) / self.length))
-            self.reward_before = tally.reward
 
 
 class Run:
@@ -188,7 +167,7 @@ class Run:
         self.course = course = Course(driver_for(agent, self.env, seed, True), self.limits)
         course.driver.tally.steps = agent.steps
         _, returns, lengths = episodes[: bookmark.episodes].T
-        course.record(returns, lengths.astype(np.int64))
+        course.record(returns, lengths.astype(np.int64), np.cumsum(lengths, dtype=np.int64))
         self._episodes.written = min(self._episodes.written, bookmark.episodes)
 
     def _recorded_episodes(self, bookmark: Bookmark) -> Floats:

@@ -55,7 +55,7 @@ class Board:
         course, add, now = self._course, self._writer.add_scalar, time.monotonic()
         new = range(len(course.returns), self._episodes, -1)
         for end in reversed(new[:: 1 + len(new) // POINTS_A_SLICE]):
-            step = course.steps - course.driver.tally.episode_length - sum(course.lengths[end:])
+            step = course.ends[end - 1]
             latest = slice(max(end - EPISODES_A_MEAN, 0), end)
             add("rollout/ep_rew_mean", np.mean(course.returns[latest]), step)
             add("rollout/ep_len_mean", np.mean(course.lengths[latest]), step)

@@ -1,12 +1,17 @@
-"""What every driver has: limits to keep to, and counts."""
+"""What every driver has: limits to keep to, counts, and a way to its environment."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from twinsense.agents.agent import Agent
 from twinsense.jit import Floats, Ints, State, kernel
+from twinsense.spaces.masks import KEY
+from twinsense.training.drivers.environments import action_masks_of, hides_a_mask
+from twinsense.training.drivers.old_form import in_new_form
 
 SLICE = 0.1  # seconds; Ctrl-C and progress reports wait for a slice to end
 MOST_EPISODES = 4096  # in one slice
@@ -67,6 +72,9 @@ class Driver(ABC):
         self.agent, self.env, self.seed = agent, env, seed
         self.learning, self.cut_at = learning, cut_at
         self.tally = Tally.of(units)
+        self._step_env: Callable[[Any], Any] = self._first_step
+        self._action_masks = action_masks_of(env)
+        self._mask_is_hidden = not self._action_masks and hides_a_mask(env)
 
     @abstractmethod
     def advance(self, steps: int, episodes: int) -> None:
@@ -74,4 +82,16 @@ class Driver(ABC):
 
     def _reset(self) -> Any:
         seed, self.seed = self.seed, None
-        return self.env.reset(seed=seed)
+        observation, info = in_new_form("reset", lambda: self.env.reset(seed=seed))
+        if self._mask_is_hidden and KEY not in info:
+            self._mask_is_hidden = False  # said once
+            warnings.warn(
+                f"a wrapper hides the observation's {KEY!r}, so the agent may take forbidden "
+                "actions; agents need no flattening, and twinsense.AddNoise(env, 0) keeps the mask",
+                stacklevel=2,
+            )
+        return observation, info
+
+    def _first_step(self, action: Any) -> Any:
+        self._step_env = self.env.step
+        return in_new_form("step", lambda: self.env.step(action))

@@ -1,17 +1,14 @@
 """The driver for any single Gymnasium environment."""
 
 import time
-import warnings
-from collections.abc import Callable
 from typing import Any
 
 from twinsense.agents.agent import Agent
 from twinsense.jit import bind
 from twinsense.spaces import rewards
-from twinsense.spaces.masks import KEY, mask_space
+from twinsense.spaces.masks import KEY
 from twinsense.training.drivers.base import SLICE, Driver
-from twinsense.training.drivers.environments import Env, layers
-from twinsense.training.drivers.old_form import first_call
+from twinsense.training.drivers.environments import Env
 
 
 class PythonDriver(Driver):
@@ -21,19 +18,15 @@ class PythonDriver(Driver):
         super().__init__(agent, env, seed, learning, cut_at)
         self._count = bind(self.tally.count, 0, 0.0, False, 0)
         self._pending: tuple[Any, Any] | None = None  # the observation and mask to act on
-        self._next_reset: Callable[[], Any] = self._first_reset
-        self._step: Callable[[Any], Any] = self._first_step
-        offered = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
-        self._action_masks = offered if callable(offered) else None
 
     def advance(self, steps: int, episodes: int) -> None:
         agent, deadline = self.agent, time.monotonic() + SLICE
         act = agent.act if self.learning else agent.best_action
         for _ in range(steps):
             if self._pending is None:
-                observation, info = self._next_reset()
+                observation, info = self._reset()
                 self._pending = observation, self._mask(info)
-            observation, reward, terminated, truncated, info = self._step(act(*self._pending))
+            observation, reward, terminated, truncated, info = self._step_env(act(*self._pending))
             reward = rewards.scalar(reward, "reward")
             mask = self._mask(info, terminated)
             if self.learning:
@@ -55,20 +48,3 @@ class PythonDriver(Driver):
         masks = self.agent.masks
         allowed = masks.flat(flags, "action_masks()")
         return allowed if mask is None else allowed & masks.allowed(mask, f"info[{KEY!r}]")
-
-    def _first_reset(self) -> Any:
-        self._next_reset = self._reset
-        observation, info = first_call(self.env, "reset", self._reset)
-        seen = KEY in info or self._action_masks or self.agent.masks.observed
-        spaces = (getattr(layer, "observation_space", None) for layer in list(layers(self.env))[1:])
-        if not seen and any(mask_space(space) is not None for space in spaces):
-            warnings.warn(
-                f"a wrapper hides the observation's {KEY!r}, so the agent may take forbidden "
-                "actions; agents need no flattening, and twinsense.AddNoise(env, 0) keeps the mask",
-                stacklevel=2,
-            )
-        return observation, info
-
-    def _first_step(self, action: Any) -> Any:
-        self._step = self.env.step
-        return first_call(self.env, "step", lambda: self.env.step(action))

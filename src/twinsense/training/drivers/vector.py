@@ -1,11 +1,12 @@
 """The driver for a Gymnasium vector environment: one stream for each of its units."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers.vector import DictInfoToList
 
 from twinsense.agents.agent import Agent
 from twinsense.agents.stream import Stream
@@ -16,7 +17,7 @@ from twinsense.spaces.leaves import numbers
 from twinsense.spaces.masks import KEY
 from twinsense.spaces.rewards import check_reward
 from twinsense.training.drivers.base import SLICE, Driver, Tally
-from twinsense.training.drivers.environments import Vector, layers, units_have
+from twinsense.training.drivers.environments import Vector
 
 
 class Fleet(State):
@@ -79,12 +80,13 @@ class VectorDriver(Driver):
     """
 
     def __init__(self, agent: Agent, env: Vector, seed: int | None, learning: bool, cut_at: int):
+        if isinstance(env, DictInfoToList):  # it only rearranges the info, and must be outermost
+            env = env.env
         self._units = units = env.num_envs
         super().__init__(agent, env, seed, learning, cut_at, units)
         inner: Any = env.unwrapped
         declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._mode = AutoresetMode(getattr(inner, "autoreset_mode", declared))
-        self._action_masks = _action_masks_of(env)
         self._streams = [
             Stream(agent.core, agent.port, agent.sensors, agent.masks) for _ in range(units)
         ]
@@ -151,7 +153,7 @@ class VectorDriver(Driver):
         except DataError as error:
             raise self.agent.explain(error, fleet.readings) from None
         actions = self.agent.actions.decode(fleet.choices)
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        observations, rewards, terminated, truncated, info = self._step_env(actions)
         fleet.rewards[:] = numbers(rewards, "reward", fleet.rewards.shape)
         fleet.terminated[:], fleet.truncated[:] = terminated, truncated
         np.logical_or(fleet.terminated, fleet.truncated, out=ended)
@@ -193,11 +195,3 @@ def _entry(info: Mapping[Any, Any], key: Any, unit: int) -> Any:
         return batch[unit]
     markers = {f"_{part}" for part in batch}
     return {part: _entry(batch, part, unit) for part in batch if part not in markers}
-
-
-def _action_masks_of(env: Vector) -> Callable[[], Any] | None:
-    for layer in layers(env):
-        if callable(method := getattr(layer, "action_masks", None)):
-            return method  # type: ignore[no-any-return]
-    inner: Any = env.unwrapped
-    return (lambda: inner.call("action_masks")) if units_have(env, "action_masks") else None
