@@ -13,11 +13,12 @@ import pytest
 import scipy.stats
 from distributed import LocalCluster
 from gymnasium.envs.registration import EnvSpec
-from helpers import ENVIRONMENT, python
+from helpers import ENVIRONMENT, TESTS, python
 
 import twinsense as ts
 from twinsense.experiments.grid import Grid
 from twinsense.experiments.statistics import bootstrap, interquartile_mean, mean, median
+from twinsense.formats import read_checkpoint
 from twinsense.training import tables
 
 MAZE = "twinsense/MazeBits-v0"
@@ -232,6 +233,26 @@ def test_a_script_reuses_its_runs_until_its_arguments_change_its_environment(tmp
     assert "Reused 0" in python(script, 10, cwd=tmp_path)
     assert "Reused 1" in python(script, 10, cwd=tmp_path)
     assert "Reused 0" in python(script, 20, cwd=tmp_path)
+
+
+def test_an_agent_that_a_script_defines_reaches_the_workers_and_is_reused(tmp_path):
+    example = (TESTS.parent / "examples/new_approximator.py").read_text()
+    script = tmp_path / "script.py"
+    script.write_text(
+        example.partition("if __name__")[0]
+        + "grid = dict(steps=200, seeds=2, jobs=2, out='out')\n"
+        + "found = ts.compare('twinsense/MountainCar-v0', 'fourier-q', **grid)\n"
+        + "print(len(found.results), found.reused, found.failures)"
+    )
+    assert [python(script, cwd=tmp_path).strip() for _ in range(2)] == ["2 0 {}", "2 2 {}"]
+
+
+def test_numpys_numbers_serve_in_a_grid_and_in_notes(tmp_path):
+    assert Grid.of(envs=MAZE, noise=np.int64(3)).noise == (3,)
+    path = tmp_path / "agent.safetensors"
+    agent = ts.make_agent("cacla", gym.spaces.Discrete(2), gym.spaces.Discrete(2))
+    agent.save(path, notes={"best": np.float32(1.5), "seeds": np.arange(2)})
+    assert read_checkpoint(path)[0]["notes"] == {"best": 1.5, "seeds": [0, 1]}
 
 
 def test_a_stored_run_has_the_history_of_a_fresh_one(tmp_path):

@@ -127,7 +127,7 @@ class Agent(Stream):
             "seed": self.seed,
             "observation_space": describe(self.observation_space),
             "action_space": describe(self.action_space),
-            "notes": notes,
+            "notes": plain(notes),
         }
         contents, arrays = pack(self)
         write_checkpoint(path, header | contents, arrays)

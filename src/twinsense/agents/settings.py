@@ -1,6 +1,8 @@
 """The base of every agent's settings, and how keywords become them."""
 
+import copyreg
 import dataclasses
+import functools
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -23,6 +25,15 @@ Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
 Record = TypeVar("Record")
+
+
+def _reduce_limits(limits: msgspec.Meta) -> tuple[Any, ...]:
+    given = {name: getattr(limits, name) for name in dir(limits) if not name.startswith("_")}
+    return functools.partial(msgspec.Meta, **given), ()
+
+
+# A script's own settings class reaches a worker by value, with the limits of all its fields.
+copyreg.pickle(msgspec.Meta, _reduce_limits)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -80,4 +91,4 @@ def _from_numpy(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, range):
         return list(value)
-    raise TwinsenseError(f"a setting must be a number, a string or a list, not {value!r}")
+    raise TwinsenseError(f"a setting or a note must be a number, a string or a list, not {value!r}")

@@ -49,6 +49,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._opened: set[type] = set()
 
     def persistent_id(self, thing: Any) -> object:
+        if type(thing) in (set, frozenset):  # whose order differs from process to process
+            return type(thing).__name__, sorted(thing, key=repr)
         if isinstance(thing, types.ModuleType):
             self.modules.add(thing.__name__)
         elif isinstance(thing, type | types.FunctionType) and _file_of(thing.__module__ or ""):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
+import numpy as np
 from msgspec import Meta
 
 from twinsense.agents.registry import recipe_for
@@ -53,7 +54,7 @@ class Grid:
     def of(cls, **values: Any) -> "Grid":
         """A lone name or count is as good as a list of one, and 1e5 as good as 100_000."""
         for key, value in values.items():
-            if key in LISTS and isinstance(value, str | int):
+            if key in LISTS and isinstance(value, str | int | np.integer):
                 values[key] = [value]
             elif isinstance(value, float) and value.is_integer():
                 values[key] = int(value)

@@ -117,7 +117,7 @@ class RunFolder:
         latest, episode_end = self.path / AGENT, self.path / EPISODE_END
         if keep_episode_end and self._agent_is_at_an_end:
             write_atomically(episode_end, latest.read_bytes())
-        agent.save(latest, plain(bookmark))
+        agent.save(latest, bookmark)
         self._agent_is_at_an_end = not bookmark.mid_episode
         if not keep_episode_end:
             episode_end.unlink(missing_ok=True)
