@@ -72,3 +72,15 @@ def flat(space, value):
     if isinstance(space, gym.spaces.Tuple):
         return np.concatenate(list(map(flat, space, value)))
     return np.ravel(value).astype(float)
+
+
+def differences(function, array, step=1e-6):
+    gradient = np.zeros(array.shape)
+    for index in np.ndindex(array.shape):
+        value = array[index]
+        array[index] = value + step
+        above = function()
+        array[index] = value - step
+        gradient[index] = (above - function()) / (2 * step)
+        array[index] = value
+    return gradient

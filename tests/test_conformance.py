@@ -154,7 +154,7 @@ def test_q_learning_masks_its_targets_and_updates_the_applied_action():
     assert agent.action_values([0, 1]).tolist() == [[0, 1], [8, 2]]
 
 
-@pytest.mark.parametrize("name", ["default", "twin-net", "energy-ac", "cacla"])
+@pytest.mark.parametrize("name", ["twin-net", "energy-ac", "cacla"])
 def test_an_actor_critic_credits_its_own_proposal(name):
     told, untold = (ts.make_agent(name, Discrete(2), Discrete(3), seed=0) for _ in "ab")
     for step in range(300):

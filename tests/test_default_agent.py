@@ -10,7 +10,6 @@ from helpers import drive
 from plants import Bandit, Rooms
 
 import twinsense as ts
-from twinsense.agents.default.correlation import interleave, z_squared
 
 
 def default(env, seed=0):
@@ -128,15 +127,3 @@ def test_does_not_collapse():
         for seed in range(10)
     ]
     assert sum(final >= -100 for final in finals) >= 9
-
-
-def test_correlation_test_is_not_fooled_by_drift():
-    def packed(series):
-        interleave(series, target := np.zeros(len(series), np.float32))
-        return target
-
-    source, decay = np.random.default_rng(0), 0.9 ** np.arange(60)
-    drifts = [np.convolve(source.normal(size=2107), decay, "valid") for _ in range(401)]
-    scores = [z_squared(packed(drifts[0]), packed(other)) for other in drifts[1:]]
-    assert np.mean(scores) == pytest.approx(1, abs=0.35)  # a plain correlation would give 9.5
-    assert z_squared(packed(drifts[0]), packed(drifts[0] + drifts[1])) > 16

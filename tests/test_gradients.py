@@ -5,31 +5,18 @@ import itertools
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Tuple
-from helpers import state_of
+from helpers import differences
 
 import twinsense as ts
 from twinsense.agents.heads import Heads
 from twinsense.agents.papers import energies
 from twinsense.approximators.linear import LinearPlan
 from twinsense.approximators.mlp import MlpPlan
-from twinsense.approximators.pairs import PairsPlan
 from twinsense.approximators.rbf import RbfPlan
 from twinsense.spaces.sensors import Sensors
 
 SENSORS = Sensors(Tuple([Box(-2, 3, (2,)), Discrete(3)]))
 READINGS = np.array([0.31, -1.17, 2.0])
-
-
-def differences(function, array, step=1e-6):
-    gradient = np.zeros(array.shape)
-    for index in np.ndindex(array.shape):
-        value = array[index]
-        array[index] = value + step
-        above = function()
-        array[index] = value - step
-        gradient[index] = (above - function()) / (2 * step)
-        array[index] = value
-    return gradient
 
 
 def outputs_of(model, count=2):
@@ -88,30 +75,6 @@ def test_adjust_follows_the_gradient(plan):
         np.testing.assert_allclose(outputs_of(model) - start, change, atol=1e-5)
         gradient *= change @ change / (gradient @ gradient)
     np.testing.assert_allclose(moved, gradient, atol=3e-4)
-
-
-def test_pairs_hidden_layer_follows_the_gradient():
-    source, change = np.random.default_rng(2), np.array([0.7, -0.4])
-    model = PairsPlan(hidden=8).build(SENSORS, 2, source)
-    model.weights[:, :2] = source.normal(size=(len(model.weights), 2))  # the rest is padding
-    model.hidden_weights[0] = 9.0  # every unit is well on, so no difference crosses a kink
-    inputs = model.hidden_weights[1:]  # the bias has a rule of its own
-    gradient = differences(lambda: outputs_of(model) @ change, inputs, 1e-2).ravel()
-    before = inputs.copy()
-    model.adjust(READINGS, change)
-    moved = (inputs - before).ravel()
-    assert moved @ gradient / np.linalg.norm(moved) / np.linalg.norm(gradient) > 0.9999
-
-
-def test_pairs_tables_move_by_the_change_along_their_gradient():
-    model, change = (
-        PairsPlan(hidden=0).build(SENSORS, 2, np.random.default_rng(0)),
-        np.array([3.0, -1]),
-    )
-    gradient = differences(lambda: outputs_of(model) @ change, model.weights[:, :2], 1.0)
-    model.adjust(READINGS, change)
-    np.testing.assert_allclose(outputs_of(model), change, rtol=1e-5)
-    np.testing.assert_array_equal(np.sign(model.weights[:, :2]), np.sign(gradient))
 
 
 @pytest.mark.parametrize("cutoff", [0.0, 1e-3])
@@ -214,6 +177,6 @@ def test_first_update_by_hand(name, reward, moves):
     signs = 2 * agent.act(0) - 1
     agent.observe(1, reward, True, False)
     assert agent.value(0) == pytest.approx(0.1 * reward)
-    for key, bias in state_of(agent).items():
+    for key, bias in agent.core.saved().items():
         if key.endswith("output_bias"):
             np.testing.assert_allclose(bias, moves.get(key.split(".")[2], 0) * signs)

@@ -30,6 +30,7 @@ def trained(name, observations, actions, steps=2500, **settings):
         return np.sin(readings @ np.arange(1, 1 + len(readings)) + values.sum())
 
     env = Bandit(observations, actions, reward, length=3)
+    settings |= {"selective": False} if name == "default" else {}  # so that every table is there
     agent = small_agent(name, env, **settings)
     ts.train(agent, env, steps, seed=0)
     return agent, env
@@ -47,10 +48,14 @@ def assert_agrees(agent, path, mask=None):
     rows = [flat(agent.observation_space, each) for each in observations]
     answers = formats.compute_policy(path, rows, True if mask is None else mask)
     assert np.ptp(answers.scores, axis=0).max() > 1e-4
+    incurious = copy.deepcopy(agent)
+    if agent.name == "default":  # novelty is the learner's, and no part of the stored policy
+        policy = incurious.core.policy
+        policy.curiosity, policy.exploring_beta = 0.0, policy.beta
     for observation, value, scores, probabilities, action in zip(
         observations, *answers, strict=True
     ):
-        assert agent.probabilities(observation, mask) == pytest.approx(probabilities, abs=2e-3)
+        assert incurious.probabilities(observation, mask) == pytest.approx(probabilities, abs=2e-3)
         best = flat(agent.action_space, agent.best_action(observation, mask))
         assert best == pytest.approx(action, abs=1e-6)
         if mask is None:
@@ -72,7 +77,7 @@ def test_every_agent(name, observations, actions, tmp_path):
     [
         ("default", PLANE, Tuple([Box(-1, 3, (1,)), Box(0, 5000, (2,), np.int32)]), {}),
         ("default", Tuple([Discrete(200), PLANE]), Discrete(3), {"hidden": 0}),
-        ("default", Box(np.array([0, 1, -1.0]), 1, dtype=float), Discrete(3), {"selective": False}),
+        ("default", Box(np.array([0, 1, -1.0]), 1, dtype=float), Discrete(3), {}),
         ("sdnn-q", PLANE, Discrete(3), {"cyclic": [1], "elements": 70, "epsilon": 0.1}),
         ("sdnn-q", Box(-2, 2, (1,)), Discrete(3), {}),
         ("rbf-q", PLANE, Discrete(3), {"cyclic": [0], "cutoff": 0.1}),
@@ -89,8 +94,13 @@ def test_other_settings_and_spaces(name, observations, actions, settings, tmp_pa
 
 
 def test_an_agent_that_has_dropped_sensors_goes_on_exactly(tmp_path):
-    env = ts.AddNoise(gym.make("twinsense/Acrobot-v1"), 60, 0.99)
+    env = ts.AddNoise(gym.make("twinsense/MountainCar-v0"), 64)
     agent, in_use = small_agent("default", env, pairs=5), []
+    # Useless sensors that begin to move only later are given a trial.
+    stuck = gym.wrappers.TransformObservation(env, lambda seen: seen * (np.arange(66) < 62), None)
+    ts.train(agent, stuck, 300, seed=0)
+    ts.train(agent, env, 5, seed=0)
+    in_use.append(set(np.flatnonzero(agent.core.policy.model.tables.is_used)))
     loaded = copy.deepcopy(agent)
     for seed in range(12):
         loaded.save(tmp_path / "agent")
@@ -98,7 +108,7 @@ def test_an_agent_that_has_dropped_sensors_goes_on_exactly(tmp_path):
         for each in (agent, loaded):
             ts.train(each, env, 700, seed=seed)
         assert_same_state(loaded, agent)
-        in_use.append(set(np.flatnonzero(agent.relevance)))
+        in_use.append(set(np.flatnonzero(agent.core.policy.model.tables.is_used)))
     assert any(before - after for before, after in itertools.pairwise(in_use))
 
 
@@ -168,6 +178,8 @@ def test_tables_by_hand():
     flag = Single(sensor=1, knots=None, resting=None, coarse=two, fine=two, to_hidden=0 * two)
     pair = Pair(first=0, second=1, coarse=np.zeros((5, 2, 1)), fine=100 * fine[:, None] + two)
     rule = TableRule(
+        level=0.0,
+        unit=1.0,
         beta=1.0,
         bias=np.array([0.25]),
         singles=(line, flag),

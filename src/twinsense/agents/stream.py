@@ -51,7 +51,7 @@ class Stream:
         """Learn from the last action's outcome.
 
         If something replaced that action, pass the replacement as `applied`. Q-learning updates
-        it; an actor-critic credits its own proposal, and sees the override as the environment's.
+        it, Yoshida's actor-critics credit their own proposal, and `default` credits both.
         """
         self._write(observation)
         reward = rewards.scalar(reward, "reward")

@@ -21,7 +21,6 @@ class Transition(State):
     mask: Bools  # (options,)
     choices: Ints  # (heads,), as proposed
     probabilities: Floats  # (alternatives,), that the proposal was drawn from; 0 if masked
-    probabilities_known: Unsaved[bool] = True  # as they are whenever the agent chose
     assessment: Assessment  # of `readings` and `mask`, by the policy as it is when `learn` begins
     assessed_at: int = NONE  # the agent's count of steps when `act` made the assessment
 

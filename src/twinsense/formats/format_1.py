@@ -49,7 +49,7 @@ def to_format_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     return header, kept | weights | steps
 
 
-def with_stuck_sensors_spread(rule: TableRule) -> TableRule:
+def _with_stuck_sensors_spread(rule: TableRule) -> TableRule:
     """A sensor whose range had no width always read its first row. Now all of its rows are that."""
     stuck = {
         each.sensor for each in rule.singles if each.knots is not None and not np.ptp(each.knots)
@@ -103,8 +103,10 @@ def _rule(arrays: Arrays, categories: Array, outputs: int) -> TableRule:
         )
         return Pair(first=first, second=second, coarse=coarse, fine=fine)
 
-    strength = np.float64(np.float32(0.35 / max(categories.min() / 6, 1)))  # of the bias's feature
+    strength = np.float32(0.35 / max(categories.min() / 6, 1))  # of the bias's feature
     rule = TableRule(
+        level=0.0,
+        unit=1.0,
         beta=arrays["learner.pace.beta"].item(),
         bias=strength * bias[0],
         singles=tuple(map(single, in_use[: used.item()].tolist())),
@@ -112,7 +114,7 @@ def _rule(arrays: Arrays, categories: Array, outputs: int) -> TableRule:
         hidden_bias=strength * hidden[0],
         from_hidden=from_hidden,
     )
-    return with_stuck_sensors_spread(rule)
+    return _with_stuck_sensors_spread(rule)
 
 
 def _experience(arrays: Arrays) -> Experience:

@@ -53,7 +53,9 @@ class Pair(Record, kind="pair"):
 class TableRule(Rule, kind="tables"):
     """The outputs are V, then a score for each option. Each head is a Boltzmann choice."""
 
-    beta: float  # the inverse temperature
+    level: float  # a value, in the reward's units, is level + unit x the output
+    unit: float
+    beta: float  # the inverse temperature, for the scores as they come out
     bias: Annotated[Array, "output"]
     singles: tuple[Single, ...]
     pairs: tuple[Pair, ...]
@@ -87,7 +89,12 @@ class TableRule(Rule, kind="tables"):
         probabilities, choices = boltzmann(scores, mask, sizes, self.beta)
         means = np.column_stack([own.sum(axis=1) for own in by_head(probabilities * scores, sizes)])
         q = values + scores - np.repeat(means, sizes, axis=1)
-        return Verdict(values[:, 0], q, probabilities, choices)
+        return Verdict(
+            self.level + self.unit * values[:, 0],
+            self.level + self.unit * q,
+            probabilities,
+            choices,
+        )
 
 
 def _look_up(table: Array, readings: Array, sensors: list[Single], coarse: bool) -> Array:

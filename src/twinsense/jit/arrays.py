@@ -28,3 +28,15 @@ def same(first: NDArray[Any], second: NDArray[Any]) -> bool:
     for index in range(len(first)):
         differences += first[index] != second[index]
     return differences == 0
+
+
+@kernel
+def sort(values: Floats) -> None:
+    """Put a short vector in order, by Shell's method."""
+    for gap in (57, 23, 10, 4, 1):
+        for index in range(gap, len(values)):
+            value, place = values[index], index
+            while place >= gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value

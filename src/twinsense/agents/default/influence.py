@@ -7,84 +7,92 @@ import numpy as np
 
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.heads import Heads
-from twinsense.approximators.pairs import Pairs
-from twinsense.jit import Floats, Ints, State, copy, kernel
+from twinsense.approximators.pairs import TASK, Pairs
+from twinsense.jit import Floats, Ints, State, Unsaved, copy, kernel
+
+SURVEY = 512  # steps
 
 
-class Probe(State):
-    """Swaps one reading for that of a distant step, and watches the outputs."""
+class Influence(State):
+    """Swaps one reading for that of another remembered step, and watches the outputs."""
 
-    heads: Heads
-    readings: Floats  # (sensors,)
-    outputs: Floats  # (1 + options,)
-    swapped: Floats  # (1 + options,)
-    on_value: Floats  # (sensors,)
+    on_value: Floats  # (sensors,), mean squares
     on_choice: Floats  # (sensors,)
+    shares: Floats  # (sensors,), from 0 to 1
+    heads: Unsaved[Heads]
+    readings: Unsaved[Floats]  # (sensors,)
+    outputs: Unsaved[Floats]  # (1 + options,)
 
     @classmethod
     def of(cls, sensors: int, heads: Heads) -> Self:
-        """Scratch space for one model."""
+        """With nothing measured yet."""
+        on_value, on_choice, shares, readings = np.zeros((4, sensors))
         return cls(
+            on_value=on_value,
+            on_choice=on_choice,
+            shares=shares,
             heads=heads,
-            readings=np.zeros(sensors),
+            readings=readings,
             outputs=np.zeros(1 + heads.first[-1]),
-            swapped=np.zeros(1 + heads.first[-1]),
-            on_value=np.zeros(sensors),
-            on_choice=np.zeros(sensors),
         )
 
     @kernel
-    def measure(
-        self, model: Pairs, memory: Memory, places: Ints, samples: int, noise: float, shares: Floats
-    ) -> None:
-        """From 0 to 1: the larger of a sensor's effects on the value and on the advantages.
+    def survey(self, model: Pairs, memory: Memory, noise: float) -> None:
+        """Measure every sensor in use afresh, over all of memory."""
+        in_use = model.tables.in_use[: model.tables.used]
+        for sample in range(SURVEY if memory.steps else 0):
+            here, other = sample * memory.stored() // SURVEY, memory.spread_row(sample)
+            self.probe(
+                model, in_use, memory.readings[here], memory.readings[other], 1 / (sample + 1)
+            )
+        self.compare(noise)
+
+    @kernel
+    def probe(self, model: Pairs, sensors: Ints, here: Floats, other: Floats, rate: float) -> None:
+        """Move these sensors' means toward one more measurement, at this rate."""
+        swapped = model.outputs[TASK, : len(self.outputs)]
+        model.evaluate(here)
+        copy(swapped, self.outputs)
+        copy(here, self.readings)
+        for sensor in sensors:
+            self.readings[sensor] = other[sensor]
+            model.evaluate(self.readings)
+            self.readings[sensor] = here[sensor]
+            variance = 0.0  # of the change in scores within a head, summed over heads
+            for head in range(self.heads.count):
+                options, mean, square = self.heads.span(head), 0.0, 0.0
+                for option in options:
+                    shift = swapped[1 + option] - self.outputs[1 + option]
+                    mean, square = mean + shift, square + shift * shift
+                variance += max(square - mean * mean / len(options), 0.0) / len(options)
+            shift = swapped[0] - self.outputs[0]
+            self.on_value[sensor] += rate * (shift * shift - self.on_value[sensor])
+            self.on_choice[sensor] += rate * (variance - self.on_choice[sensor])
+
+    @kernel
+    def compare(self, noise: float) -> None:
+        """Fill `shares` with the larger of each sensor's two effects.
 
         Each is relative to the strongest sensor's plus the `noise` in what is being learned.
         """
-        in_use = model.tables.in_use[: model.tables.used]
-        self.on_value[:], self.on_choice[:], shares[:] = 0.0, 0.0, 0.0
-        for sample in range(samples):
-            here = memory.readings[places[sample * len(places) // samples]]
-            distant = memory.readings[places[int(sample * 0.618034 % 1 * len(places))]]
-            copy(here, self.readings)
-            model.evaluate(here, self.outputs)
-            for sensor in in_use:
-                self.readings[sensor] = distant[sensor]
-                model.evaluate(self.readings, self.swapped)
-                self.readings[sensor] = here[sensor]
-                self.on_value[sensor] += (self.swapped[0] - self.outputs[0]) ** 2 / samples
-                self.on_choice[sensor] += self.shift_in_advantages() / samples
-        for effects, floor in ((self.on_value, 2 * noise), (self.on_choice, noise / 2)):
-            strongest = 1e-300
-            for effect in effects:
-                strongest = max(strongest, effect)
-            for sensor in in_use:
-                share = math.sqrt(effects[sensor]) / (math.sqrt(strongest) + floor)
-                shares[sensor] = max(shares[sensor], share)
-        strongest = 1e-300
-        for share in shares:
-            strongest = max(strongest, share)
-        for sensor in in_use:
+        shares = self.shares
+        shares[:] = 0.0
+        for effects in (self.on_value, self.on_choice):
+            scale = math.sqrt(_largest(effects)) + noise
+            for sensor in range(len(shares)):
+                shares[sensor] = max(shares[sensor], math.sqrt(effects[sensor]) / scale)
+        strongest = _largest(shares)
+        for sensor in range(len(shares)):
             shares[sensor] /= strongest
 
     @kernel
-    def shift_in_advantages(self) -> float:
-        """The variance of the change in scores within a head, summed over heads."""
-        variance = 0.0
-        for head in range(self.heads.count):
-            options, mean, square = self.heads.span(head), 0.0, 0.0
-            for option in options:
-                shift = self.swapped[1 + option] - self.outputs[1 + option]
-                mean += shift / len(options)
-                square += shift * shift / len(options)
-            variance += max(square - mean * mean, 0.0)
-        return variance
+    def forget(self, sensor: int) -> None:
+        self.on_value[sensor] = self.on_choice[sensor] = self.shares[sensor] = 0.0
 
-    @kernel
-    def add_mean(self, model: Pairs, memory: Memory, places: Ints, sign: int, sums: Floats) -> None:
-        """Add or subtract the model's mean outputs over a sample of the steps."""
-        samples = 64
-        for sample in range(samples):
-            model.evaluate(memory.readings[places[sample * len(places) // samples]], self.outputs)
-            for output in range(len(sums)):
-                sums[output] += sign * self.outputs[output] / samples
+
+@kernel
+def _largest(values: Floats) -> float:
+    largest = 1e-300
+    for value in values:
+        largest = max(largest, value)
+    return largest

@@ -1,150 +1,163 @@
-"""The default learning rule.
+"""The default learner's round: remember a step, learn from it, and replay a few others."""
 
-One model gives V(s) and a score for every option. An action's advantage A(s, a) is the negative
-of its energy. Both are regressed on lambda-returns of
+import numpy as np
 
-    td_error = reward + discount V(s') - V(s) - A(s, a)
-
-so scores settle at real advantages, and cannot grow until the policy freezes as a plain policy
-gradient's do.
-"""
-
-from twinsense.agents.default.actor import Actor
-from twinsense.agents.default.horizon import Horizon
-from twinsense.agents.default.memory import Memory
+from twinsense.agents.default.influence import Influence
+from twinsense.agents.default.memory import APPLIED, KEEPSAKES, PROPOSED, Memory
 from twinsense.agents.default.pace import Pace
-from twinsense.agents.default.selection import Selector
-from twinsense.agents.learner import Assessment, Learner, Step
-from twinsense.approximators.pairs import Pairs
-from twinsense.jit import Bools, Floats, State, Unsaved, kernel
+from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.rewards import Rewards
+from twinsense.agents.default.selection import WARM_UP, Selector
+from twinsense.agents.default.tuning import Tuning
+from twinsense.agents.default.update import Trace, Update
+from twinsense.agents.learner import Learner
+from twinsense.agents.transition import NONE, Transition
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
+from twinsense.approximators.pairs.rewiring import scale_task
+from twinsense.jit import Floats, State, Unsaved, copy, kernel, same
 from twinsense.random import Random
 
-VALUE_LAMBDA, SCORE_LAMBDA = 0.88, 0.42
-# How much is lost, of each, by an action that the policy would no longer take.
-VALUE_DOUBT, TRACE_DOUBT = 0.4, 0.83
-SWEEP = 24  # steps
-RECENCY = 3.2  # a sweep starts u^RECENCY of the way back through memory, for a uniform u
-PACE_EVERY, FADE_EVERY = 32, 384  # steps
-VALUE_KEPT, SCORES_KEPT = 0.93, 0.4  # at each fading
+SWEEP = 24  # steps; long enough for the traces to fill
+PACE_EVERY = 8  # steps
+WIDEST = 1e6  # units; rewards that span more get a larger unit, for single precision's sake
 
 
 class Sweep(State):
-    """A walk backward through memory, which carries the lambda-return along with it."""
+    """A walk backward through memory."""
 
-    row: int = 0  # the last one visited
+    task: Trace
+    novelty: Trace
+    number: int = NONE  # of the step that it will replay next
+    joined: bool = False  # whether that step led to the one that it replayed last
     remaining: int = 0
-    value: float = 0.0  # V there
-    value_trace: float = 0.0  # the TD errors from there on, discounted
-    score_trace: float = 0.0
 
 
 class DefaultLearner(Learner):
-    """After each step, it replays a few remembered ones."""
+    """It only watches for its first `WARM_UP` steps."""
 
-    model: Pairs  # outputs: V, then a score for each option
+    policy: TablePolicy
     memory: Memory
-    selector: Selector
+    rewards: Rewards
     pace: Pace
-    horizon: Horizon
+    selector: Selector
     sweep: Sweep
-    fading: Unsaved[bool]
-    actor: Unsaved[Actor]
-    outputs: Unsaved[Floats]  # (1 + options,)
-    change: Unsaved[Floats]  # (1 + options,)
+    has_unit: bool = False  # not until two rewards have differed
+    replays: Unsaved[int]
+    tuning: Unsaved[Tuning]
+    update: Unsaved[Update]
+    aside: Unsaved[Sweep]  # for a step on its own
+
+    def acting_policy(self) -> TablePolicy:
+        return self.policy
 
     @kernel
-    def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
-        """The scores that it reports are Q = V + A, with the other heads following the policy."""
-        scores, policy = self.outputs[1:], assessment.probabilities
-        assessment.value = self.value(readings)
-        self.heads.boltzmann(scores, mask, self.pace.beta, policy)
-        for head in range(self.heads.count):
-            mean = 0.0
-            for option in self.heads.span(head):
-                mean += policy[option] * scores[option]
-            for option in self.heads.span(head):
-                assessment.scores[option] = assessment.value + (scores[option] - mean)
-
-    @kernel
-    def learn(self, step: Step, random: Random) -> None:
-        pace, horizon = self.pace, self.horizon
-        step.reward = horizon.record(step.reward, step.terminated)
-        self.memory.record(step, 0.0 if self.selector.settled else self.surprise(step))
-        steps = horizon.steps
-        if not self.selector.update(self.model, self.memory, step, steps, pace.error_size, random):
+    def learn(self, step: Transition, random: Random) -> None:
+        memory, policy, update = self.memory, self.policy, self.update
+        row = memory.record(step, random)
+        self.rewards.judge(step.reward, step.terminated, step.number)
+        if step.number < WARM_UP:
+            surprise = np.sign(step.reward - memory.rewards[max(row - 1, 0)])
+            self.selector.update(policy.model, memory, step, surprise, 0.0, random)
             return
-        if steps % PACE_EVERY == 0:
-            horizon.grow()
-            pace.set_for(horizon)
-            self.model.hidden_step = pace.hidden_step
-        if self.fading and horizon.quiet % FADE_EVERY == FADE_EVERY - 1 and horizon.in_a_rut():
-            # Every action is leading to the same, so preferences only stand in the way.
-            self.model.fade(VALUE_KEPT, SCORES_KEPT)
-        replays, error_sum = max(int(pace.replays + random.fraction()), 1), 0.0
-        for _ in range(replays):
-            error_sum += abs(self.replay(self.step_back(random)))
-        pace.record(error_sum / replays)
+        self.follow_rewards(row)
+
+        self.begin(self.aside, row)
+        reward, td_error, novelty_error = self.replay(self.aside, row, PROPOSED)
+        self.pace.record(td_error, reward, policy.model.outputs[DOUBT, 0])
+        self.pace.record_novelty(novelty_error, memory.novelty[row], update.regret())
+        update.visit()
+        if not same(step.choices, step.applied):
+            self.recall(row, APPLIED)
+            update.visit()
+        if self.pace.steps % PACE_EVERY == 1:
+            span = (self.rewards.high - self.rewards.low) / policy.unit
+            self.pace.set_exploration(policy, span, self.rewards.smoothness)
+            self.pace.set_steps(policy, self.rewards.smoothness)
+        self.selector.update(policy.model, memory, step, td_error, self.pace.error, random)
+
+        for _ in range(self.replays - 1):
+            self.replay(self.sweep, self.step_back(random), random.below(2))
+        if memory.stored() > memory.ring and memory.steps % KEEPSAKES == 0:
+            row = memory.ring + random.below(memory.stored() - memory.ring)
+            self.begin(self.aside, row)
+            self.replay(self.aside, row, random.below(2))
 
     @kernel
-    def replay(self, place: int) -> float:
-        """Learn from a remembered step, the one after it having just been visited."""
-        memory, sweep, pace, scores = self.memory, self.sweep, self.pace, self.outputs[1:]
-        value = self.value(memory.readings[place])
-        advantage, staleness = self.actor.judge(
-            scores, pace.beta, memory.choices[place], memory.probabilities[place]
-        )
-        discount = 0.0 if memory.terminated[place] else self.horizon.discount
-        td_error = memory.rewards[place] + discount * sweep.value - value - advantage
-        value_error = td_error + discount * sweep.value_trace
-        score_error = td_error + discount * sweep.score_trace
-
-        value_change = pace.value_step * value_error * (1 - VALUE_DOUBT * staleness)
-        push = pace.score_step * score_error * (1 - pace.score_doubt * staleness)
-        self.change[0] = value_change
-        self.actor.correct(scores, push, pace.score_step * pace.score_decay, self.change[1:])
-        self.model.adjust_last(self.change)
-
-        carried = 1 - TRACE_DOUBT * staleness
-        sweep.value = value + value_change
-        sweep.value_trace = VALUE_LAMBDA * carried * (value_error - value_change)
-        sweep.score_trace = SCORE_LAMBDA * carried * (score_error - value_change)
-        return float(score_error)
+    def follow_rewards(self, row: int) -> None:
+        """Keep the policy's level and unit those of the rewards."""
+        rewards, policy = self.rewards, self.policy
+        while rewards.count < min(self.memory.steps - 1, WARM_UP):
+            rewards.average(self.memory, rewards.count)
+        rewards.average(self.memory, row)
+        if self.pace.steps % PACE_EVERY == 0:
+            rewards.lengthen_horizon()
+        policy.level, span = rewards.level(), rewards.high - rewards.low
+        if 0 < span < policy.unit or (span > 0 and not self.has_unit):
+            # If the unit was a wild reward's, all that was learned from that shrinks with it.
+            policy.unit, self.has_unit = span, True
+        elif span > WIDEST * policy.unit:
+            scale_task(policy.model, policy.unit / span)
+            self.pace.rescale(policy.unit / span)
+            policy.unit, self.sweep.remaining = span, 0
 
     @kernel
     def step_back(self, random: Random) -> int:
-        """Move the sweep to an earlier step, or start a new sweep. Returns the step's place."""
+        """Move the sweep to an earlier step, or start another, mostly a recent one."""
         memory, sweep = self.memory, self.sweep
-        row = sweep.row - 1
-        if sweep.remaining <= 0 or row < memory.oldest() or not memory.acted[memory.at(row)]:
-            stored = memory.written - memory.oldest()
-            age = int(random.fraction() ** RECENCY * (stored + SWEEP) - SWEEP / 2)
-            row = memory.written - 1 - min(max(age, 0), stored - 2)
-            row -= not memory.acted[memory.at(row)]
-            sweep.remaining = SWEEP
-            sweep.value = self.value(memory.readings[memory.at(row + 1)])
-            sweep.value_trace = sweep.score_trace = 0.0
-        sweep.row = row
+        if sweep.remaining <= 0 or not memory.is_recent(sweep.number):
+            recent = min(memory.steps, memory.ring)
+            age = int(random.fraction() ** self.tuning.recency * (recent + SWEEP) - SWEEP / 2)
+            sweep.number = memory.steps - 1 - min(max(age, 0), recent - 1)
+            sweep.remaining, sweep.joined = SWEEP, False
+        row = sweep.number % memory.ring
+        if not sweep.joined:
+            self.begin(sweep, row)
+        sweep.joined = memory.follows[row] != NONE
+        sweep.number = memory.follows[row] if sweep.joined else sweep.number - 1
         sweep.remaining -= 1
-        return memory.at(row)
+        return row
 
     @kernel
-    def surprise(self, step: Step) -> float:
-        """The TD error of a step that nothing has yet been learned from. Reviews need it."""
-        value, target = step.assessment.value, step.reward
-        if not step.terminated:
-            target += self.horizon.discount * self.value(step.next_readings)
-        for head in range(self.heads.count):
-            target -= step.assessment.scores[self.heads.first[head] + step.choices[head]] - value
-        return target - value
+    def begin(self, sweep: Sweep, row: int) -> None:
+        """Start the traces at the state that a step led to."""
+        values = self.policy.values
+        values[:] = 0.0
+        if not self.memory.terminated[row]:
+            self.policy.look(self.memory.next_readings[row])
+        for plane, trace in ((TASK, sweep.task), (NOVELTY, sweep.novelty)):
+            trace.next_value, trace.for_value, trace.for_scores = values[plane], 0.0, 0.0
 
     @kernel
-    def value(self, readings: Floats) -> float:
-        """V(s). The scores are left in `outputs`."""
-        self.model.evaluate(readings, self.outputs)
-        return float(self.outputs[0])
+    def replay(self, sweep: Sweep, row: int, whose: int) -> tuple[float, float, float]:
+        """Learn from a step. Returns its reward in the policy's terms, and both TD errors."""
+        memory, policy, rewards, update = self.memory, self.policy, self.rewards, self.update
+        policy.look(memory.readings[row])
+        self.recall(row, whose)
+        goes_on = not memory.terminated[row]
+        discount = rewards.discount * goes_on
+        reward = rewards.believed(memory.rewards[row]) - (1 - discount) * policy.level
+        reward *= self.has_unit / policy.unit
+        # No state is worth more than the best reward for ever, so errors cannot feed on themselves.
+        excess = rewards.excess(policy.level + policy.unit * sweep.task.next_value)
+        sweep.task.next_value -= excess * self.has_unit / policy.unit
+        td_error = update.regress(TASK, reward, discount, sweep.task)
+        memory.novelty[row] = update.novelty()
+        lure = policy.bonus * (memory.novelty[row] - self.pace.novelty)
+        novelty_error = update.regress(NOVELTY, lure, rewards.gamma * goes_on, sweep.novelty)
+        update.apply()
+        return reward, td_error, novelty_error
+
+    @kernel
+    def recall(self, row: int, whose: int) -> None:
+        """Both the proposed and the applied action had this outcome, so either can be replayed."""
+        memory, action = self.memory, self.update.action
+        choices = memory.choices[row, whose]
+        copy(memory.masks[row], action.mask)
+        for head in range(len(choices)):
+            action.taken[head] = self.heads.first[head] + choices[head]
+        action.chance = memory.chances[row] if same(choices, memory.choices[row, PROPOSED]) else 1.0
 
     def relevance(self) -> Floats:
-        return self.selector.relevance(self.model, self.memory, self.pace.error_size)
-
-    def is_sound(self) -> bool:
-        return self.memory.fits(self.model.tables.categories, self.heads)
+        influence = Influence.of(self.memory.readings.shape[1], self.heads)
+        influence.survey(self.policy.model, self.memory, self.pace.error)
+        return np.array(influence.shares)

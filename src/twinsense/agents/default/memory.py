@@ -1,4 +1,4 @@
-"""A fixed ring of the latest steps."""
+"""The latest steps, and older ones from wherever the agent has seldom been."""
 
 from typing import Self
 
@@ -6,91 +6,121 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinsense.agents.heads import Heads
-from twinsense.agents.learner import Step
-from twinsense.jit import Bools, Floats, Ints, Singles, State, copy, kernel, same
-from twinsense.spaces.actions import Actions
-from twinsense.spaces.sensors import Sensors
+from twinsense.agents.transition import NONE, Transition
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel
+from twinsense.random import Random
 
-
-def row_bytes(sensors: Sensors, actions: Actions) -> int:
-    """The size of one remembered step."""
-    return 8 * sensors.count + 4 * actions.options + 4 * len(actions.sizes) + 18
+PROPOSED, APPLIED = 0, 1
+KEEPSAKES = 4  # one row in this many holds a keepsake, and one step in this many replays one
+GOLDEN = (5**0.5 - 1) / 2  # its multiples, less their whole parts, spread evenly
 
 
 class Memory(State):
-    """A row holds an observation and, if the agent acted on it, what came of that.
+    """The first rows are a ring, in which step n lies at n % `ring`. The rest are keepsakes."""
 
-    Unless the step terminated, the row after one that was acted on holds the next observation.
-    Rows are numbered from the start of training, and row r lies at r % capacity.
-    """
-
-    readings: Floats  # (capacity, sensors)
-    acted: Bools  # (capacity,)
-    choices: NDArray[np.int32]  # (capacity, heads)
-    probabilities: Singles  # (capacity, options), at the time; 0 for a masked option
-    rewards: Floats  # (capacity,)
-    terminated: Bools  # (capacity,)
-    surprises: Floats  # (capacity,), the TD error before anything was learned from the step
-    written: int = 0
+    readings: Floats  # (rows, sensors)
+    masks: Bools  # (rows, options)
+    choices: NDArray[np.int32]  # (rows, 2, heads), as proposed and as applied
+    chances: Floats  # (rows,), the proposal's probability at the time
+    rewards: Floats  # (rows,)
+    next_readings: Floats  # (rows, sensors)
+    terminated: Bools  # (rows,)
+    follows: Ints  # (rows,), the number of the step that led to it, or NONE
+    novelty: Floats  # (rows,), of its state and action when it was last replayed
+    steps: int = 0
+    ring: Unsaved[int]
+    heads: Unsaved[Heads]
+    categories: Unsaved[Ints]  # (sensors,)
 
     @classmethod
-    def of(cls, capacity: int, sensors: Sensors, actions: Actions) -> Self:
+    def of(cls, rows: int, categories: Ints, heads: Heads) -> Self:
         """An empty one."""
         return cls(
-            readings=np.zeros((capacity, sensors.count)),
-            acted=np.zeros(capacity, bool),
-            choices=np.zeros((capacity, len(actions.sizes)), np.int32),
-            probabilities=np.zeros((capacity, actions.options), np.float32),
-            rewards=np.zeros(capacity),
-            terminated=np.zeros(capacity, bool),
-            surprises=np.zeros(capacity),
+            readings=np.zeros((rows, len(categories))),
+            masks=np.zeros((rows, heads.first[-1]), bool),
+            choices=np.zeros((rows, 2, heads.count), np.int32),
+            chances=np.zeros(rows),
+            rewards=np.zeros(rows),
+            next_readings=np.zeros((rows, len(categories))),
+            terminated=np.zeros(rows, bool),
+            follows=np.zeros(rows, np.int64),
+            novelty=np.zeros(rows),
+            ring=rows - rows // KEEPSAKES,
+            heads=heads,
+            categories=categories,
         )
 
-    def fits(self, categories: Ints, heads: Heads) -> bool:
-        """Whether every stored index lies within these spaces."""
-        counted = self.readings[:, categories > 0]
+    @staticmethod
+    def row_bytes(sensors: int, sizes: Ints) -> int:
+        """The size of one remembered step."""
+        return 16 * sensors + int(sizes.sum()) + 8 * len(sizes) + 33
+
+    def is_sound(self) -> bool:
+        counted, counts = self.categories > 0, self.categories[self.categories > 0]
+        both = (self.readings, self.next_readings)
         return bool(
-            self.written >= 0
-            and np.isfinite(self.readings).all()
-            and np.all((counted >= 0) & (counted < categories[categories > 0]) & (counted % 1 == 0))
-            and np.all((self.choices >= 0) & (self.choices < np.diff(heads.first)))
+            self.steps >= 0
+            and all(np.isfinite(readings).all() for readings in both)
+            and all(
+                np.all(readings[:, counted] % counts // 1 == readings[:, counted])
+                for readings in both
+            )
+            and np.all((self.choices >= 0) & (self.choices < np.diff(self.heads.first)))
         )
 
     @kernel
-    def oldest(self) -> int:
-        return max(self.written - len(self.acted), 0)
+    def stored(self) -> int:
+        """How many rows are filled: always the first ones."""
+        return min(self.steps, len(self.rewards))
 
     @kernel
-    def at(self, row: int) -> int:
-        return row % len(self.acted)
+    def spread_row(self, index: int) -> int:
+        """Any run of indices gives rows from all over memory."""
+        return int(index * GOLDEN % 1 * self.stored())
 
     @kernel
-    def record(self, step: Step, surprise: float) -> None:
-        here = self.at(self.written - 1)
-        if not self.written or self.acted[here] or not same(step.readings, self.readings[here]):
-            here = self.add(step.readings)
-        self.acted[here] = True
-        copy(step.choices, self.choices[here])
-        copy(step.probabilities, self.probabilities[here])
-        self.rewards[here], self.terminated[here] = step.reward, step.terminated
-        self.surprises[here] = surprise
-        if not step.terminated:
-            self.add(step.next_readings)
+    def is_recent(self, number: int) -> bool:
+        """Whether a step is still in the ring."""
+        return max(self.steps - self.ring, 0) <= number < self.steps
 
     @kernel
-    def add(self, readings: Floats) -> int:
-        place = self.at(self.written)
-        copy(readings, self.readings[place])
-        self.acted[place] = False
-        self.written += 1
-        return place
+    def record(self, step: Transition, random: Random) -> int:
+        """Returns the step's row."""
+        row, chance = self.steps % self.ring, 1.0
+        if self.steps >= self.ring:
+            self.keep_if_novel(row, random)
+        for head in range(self.heads.count):
+            chance *= step.probabilities[self.heads.first[head] + step.choices[head]]
+        copy(step.readings, self.readings[row])
+        copy(step.mask, self.masks[row])
+        copy(step.choices, self.choices[row, PROPOSED])
+        copy(step.applied, self.choices[row, APPLIED])
+        copy(step.next_readings, self.next_readings[row])
+        self.chances[row], self.rewards[row] = max(chance, 1e-300), step.reward
+        self.terminated[row] = step.terminated
+        # Memory may have started later than the agent did, and counts from there.
+        self.follows[row] = (
+            NONE if step.follows == NONE else step.follows - step.number + self.steps
+        )
+        self.steps += 1
+        return row
 
     @kernel
-    def latest(self, places: Ints) -> int:
-        """Fill the end of `places` with where the latest steps lie, in order. Returns how many."""
-        count = 0
-        for row in range(self.written - 1, self.oldest() - 1, -1):
-            if count < len(places) and self.acted[self.at(row)]:
-                count += 1
-                places[len(places) - count] = self.at(row)
-        return count
+    def keep_if_novel(self, row: int, random: Random) -> None:
+        """A step that leaves the ring takes the place of a keepsake that is more familiar.
+
+        Its outcome has no say in that, so keepsakes are a fair sample of what happens there.
+        """
+        place = self.steps
+        if place >= len(self.rewards):
+            place = self.ring + random.below(len(self.rewards) - self.ring)
+            if self.novelty[place] >= self.novelty[row]:
+                return
+        copy(self.readings[row], self.readings[place])
+        copy(self.masks[row], self.masks[place])
+        for whose in (PROPOSED, APPLIED):
+            copy(self.choices[row, whose], self.choices[place, whose])
+        copy(self.next_readings[row], self.next_readings[place])
+        self.chances[place], self.rewards[place] = self.chances[row], self.rewards[row]
+        self.terminated[place], self.novelty[place] = self.terminated[row], self.novelty[row]
+        self.follows[place] = NONE

@@ -1,61 +1,105 @@
-"""Step sizes and temperature. None has units: they follow the size of the errors."""
+"""How boldly to act and to learn. It follows the errors' size, so has no units of its own."""
 
 import math
 
-from twinsense.agents.default.horizon import Horizon
+from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.tuning import Tuning
 from twinsense.jit import State, Unsaved, kernel
 
-YOUTH = 14_000  # steps; step sizes fall over a few times this
-OLDEST = 30.0  # in youths; they then stay as they are, so that a plant can still change
-ERROR_MEMORY, LONG_ERROR_MEMORY = 500, 100_000  # steps
+COLDEST = 1e-9  # in units; single precision tells no closer scores apart
+LONG_RUN = 100_000  # steps; no mean looks further back, so that a plant can still change
+EXPEDITION = 4096  # steps, whose allowance for exploring can be spent at once
+MOST_MIXED = 16  # sensors; more than this make the hidden units no more needed
 
 
 class Pace(State):
-    """How boldly to learn and to act."""
+    """Running means over new steps, taken before they are learned from, in the policy's units."""
 
-    value_step: float = 0.0
-    score_step: float = 0.0
-    hidden_step: float = 0.0
-    score_decay: float = 0.0
-    score_doubt: float = 0.0  # the share of a step lost by an action that is no longer likely
-    replays: float = 0.0  # a step, on average
-    exploration: float = 0.0  # the temperature, as a share of the errors' size
-    beta: float = 0.0  # 1 / temperature
-    error_size: float = 0.0  # the running mean of |error|
-    long_error_size: float = 0.0
-    errors: int = 0  # counted
-    heads: Unsaved[int]
-    first_replays: Unsaved[int]
+    steps: int = 0
+    error: float = 0.0  # |TD error|
+    novelty_error: float = 0.0
+    doubt: float = 1.0  # about the state
+    novelty: float = 0.0  # of the action
+    stake: float = 0.0  # |reward - what the policy's level expects|
+    highest_stake: float = 0.0
+    regret: float = 0.0  # what exploring costs a step, once life is familiar
+    long_stake: float = 0.0
+    long_error: float = 0.0
+    long_square: float = 0.0
+    clarity: float = 1.0  # below 1 where a few errors dwarf the rest
+    decay: float = 0.0
+    hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
+    restless: Unsaved[bool] = True  # whether curiosity returns when life has become familiar
+    tuning: Unsaved[Tuning]
 
     def is_sound(self) -> bool:
-        return self.errors >= 0 and 0 <= self.replays <= 2 * self.first_replays
+        return min(self.steps, self.doubt, self.highest_stake, self.clarity) >= 0
 
     @kernel
-    def set_for(self, horizon: Horizon) -> None:
-        """Where rewards often change, each step has more to teach, and scores go stale sooner."""
-        steps, changing = horizon.steps, horizon.changing
-        age = min(1 + steps / YOUTH, OLDEST)
-        # Heads share one reward, so each needs as many times longer to learn its part.
-        actor_age = min(1 + steps / YOUTH / self.heads, OLDEST)
-        # Among many heads, each one's exploration is noise to the others, and its own say small.
-        crowd = min(max(self.heads / 4, 1), 16)
-        self.value_step = 0.45 * age**-0.6
-        self.score_step = 0.016 * (1 + 0.35 * changing) * crowd**0.35 * actor_age**-0.73
-        self.hidden_step = 0.0035 * actor_age**-0.73
-        self.score_decay = 0.0164 * (1 + 8 * changing) / math.sqrt(self.heads)
-        self.score_doubt = 0.6 / self.heads**0.375
-        # With a few heads, a better action may need more than one to change at once.
-        boldness = min(self.heads, 4) ** 0.25 / crowd**0.3 * (1 + 0.3 * changing)
-        self.exploration = 0.054 * boldness * actor_age**-0.42
-        eventful = min(changing + horizon.ending, 1.0) * min(age, 1.5)
-        self.replays = self.first_replays * max(age**-0.5, 1 / 3, eventful)
+    def record(self, td_error: float, reward: float, doubt: float) -> None:
+        self.steps += 1
+        lately, long_run = 1 / min(self.steps, self.tuning.lately), 1 / min(self.steps, LONG_RUN)
+        self.error += lately * (abs(td_error) - self.error)
+        self.doubt += lately * (doubt - self.doubt)
+        self.stake += lately * (abs(reward) - self.stake)
+        is_steady = self.steps > self.tuning.lately
+        self.highest_stake = max(self.stake, self.highest_stake * is_steady)
+        self.long_stake += long_run * (abs(reward) - self.long_stake)
+        self.long_error += long_run * (abs(td_error) - self.long_error)
+        self.long_square += long_run * (td_error**2 - self.long_square)
 
     @kernel
-    def record(self, error_size: float) -> None:
-        """Options whose scores differ by less than the errors' noise should all be tried."""
-        self.errors += 1
-        self.error_size += (error_size - self.error_size) / min(self.errors, ERROR_MEMORY)
-        long_weight = 1 / min(self.errors, LONG_ERROR_MEMORY)
-        self.long_error_size += (error_size - self.long_error_size) * long_weight
-        temperature = self.exploration * (self.error_size + 0.1 * self.long_error_size)
-        self.beta = 1 / temperature if temperature > 1e-300 else 0.0
+    def record_novelty(self, td_error: float, novelty: float, regret: float) -> None:
+        lately = 1 / min(self.steps, self.tuning.lately)
+        self.novelty_error += lately * (abs(td_error) - self.novelty_error)
+        self.novelty += lately * (novelty - self.novelty)
+        self.regret += (regret * self.familiarity() - self.regret) / EXPEDITION
+
+    @kernel
+    def familiarity(self) -> float:
+        """From 0 while recent steps have been new, to 1 when they have not."""
+        return 1 / (1 + (self.doubt / self.tuning.familiar) ** 2)
+
+    @kernel
+    def rescale(self, factor: float) -> None:
+        self.error *= factor
+        self.stake *= factor
+        self.highest_stake *= factor
+        self.regret *= factor
+        self.long_stake *= factor
+        self.long_error *= factor
+        self.long_square *= factor**2
+
+    @kernel
+    def set_exploration(self, policy: TablePolicy, span: float, smoothness: float) -> None:
+        """Curiosity starts high, and returns when life is familiar, for as long as it costs little.
+
+        It is measured against the rewards' `span`, which one rare reward sets, and what is at
+        stake in a usual step. Until two rewards have differed, any size will do. Smooth rewards
+        already say where to go, and need no lasting curiosity.
+        """
+        tuning, crowd = self.tuning, policy.heads.count**self.tuning.crowding
+        scale = math.sqrt(span * self.highest_stake)
+        young = tuning.young_curiosity * math.exp(-self.steps / tuning.youth)
+        settled = self.restless * self.familiarity() * (1 - smoothness) ** 2
+        spent = self.regret / (tuning.allowance * self.long_stake + COLDEST)
+        lasting = tuning.settled_curiosity * settled / (1 + spent**4)
+        policy.curiosity = (scale if scale else 1.0) * (young + lasting)
+        policy.bonus = tuning.bonus * settled
+        heat = tuning.heat * math.sqrt(self.doubt * crowd)
+        temperature = max(heat * self.error, COLDEST)
+        novelty_temperature = tuning.novelty_heat * policy.curiosity * self.novelty_error
+        policy.beta, policy.exploring_beta = (
+            1 / temperature,
+            1 / (temperature + novelty_temperature),
+        )
+
+    @kernel
+    def set_steps(self, policy: TablePolicy, smoothness: float) -> None:
+        """Pairs say all there is to say of two sensors, and heads gain from shared features."""
+        model, tuning = policy.model, self.tuning
+        if self.long_square > 0:
+            self.clarity = min(tuning.clarity * self.long_error**2 / self.long_square, 1.0)
+        self.decay = tuning.decay + smoothness * (tuning.quick_decay - tuning.decay)
+        mixed = min(max(model.tables.used - 2, 0), MOST_MIXED) * (len(model.hidden.activity) > 0)
+        self.hidden_share = tuning.hidden_share * mixed * policy.heads.count

@@ -1,6 +1,9 @@
 """Which pairs of sensors have a table."""
 
 import math
+from typing import Self
+
+import numpy as np
 
 from twinsense.approximators.pairs import Pairs
 from twinsense.approximators.pairs.rewiring import link
@@ -8,18 +11,25 @@ from twinsense.approximators.pairs.tables import NOBODY
 from twinsense.jit import Floats, Ints, State, Unsaved, kernel
 
 RANKED = 16
+MARGIN = 3  # a pair must matter this many times more than another to take its table
 
 
 class Matchmaker(State):
     """Pairs the most influential sensors, and any two that were seen to matter together."""
 
-    influence: Floats  # (sensors,), smoothed over reviews; 0 if not in use
     bonds: Ints  # (pair slots,), for how many more reviews evidence keeps each pair
-    ranking: Unsaved[Ints]  # (RANKED,), the most influential sensors
+    influence: Unsaved[Floats]  # (sensors,), from 0 to 1
+    ranking: Unsaved[Ints]  # (RANKED + 1,), the most influential sensors first
+
+    @classmethod
+    def of(cls, slots: int, influence: Floats) -> Self:
+        """Someone else keeps `influence` up to date."""
+        ranking = np.zeros(RANKED + 1, np.int64)
+        return cls(bonds=np.zeros(slots, np.int64), influence=influence, ranking=ranking)
 
     @kernel
     def review(self, model: Pairs) -> None:
-        for second in range(self.rank()):
+        for second in range(self.rank(model.tables.in_use[: model.tables.used])):
             for first in range(second):
                 self.pair(model, self.ranking[first], self.ranking[second], 0)
         for slot in range(len(self.bonds)):
@@ -39,21 +49,17 @@ class Matchmaker(State):
                 worth = self.influence[one] * self.influence[other] + (self.bonds[slot] > 0)
             if worth < lowest:
                 weakest, lowest = slot, worth
-        if lowest < (1.0 if bond else self.influence[first] * self.influence[second] / 3):
+        if lowest < (1.0 if bond else self.influence[first] * self.influence[second] / MARGIN):
             link(model, weakest, first, second)
             self.bonds[weakest] = bond
 
     @kernel
-    def rank(self) -> int:
-        """Fill `ranking`, most influential first. Returns how many it holds."""
-        count = 0
-        for sensor in range(len(self.influence)):
-            influence = self.influence[sensor]
-            if influence > (self.influence[self.ranking[RANKED - 1]] if count == RANKED else 0.0):
-                count = min(count + 1, RANKED)
-                place = count - 1
-                while place and self.influence[self.ranking[place - 1]] < influence:
-                    self.ranking[place] = self.ranking[place - 1]
-                    place -= 1
-                self.ranking[place] = sensor
-        return count
+    def rank(self, sensors: Ints) -> int:
+        """Fill `ranking` from these. Returns how many it holds."""
+        for count, sensor in enumerate(sensors):
+            place = min(count, RANKED)
+            while place and self.influence[self.ranking[place - 1]] < self.influence[sensor]:
+                self.ranking[place] = self.ranking[place - 1]
+                place -= 1
+            self.ranking[place] = sensor
+        return min(len(sensors), RANKED)

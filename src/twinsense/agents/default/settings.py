@@ -1,41 +1,44 @@
 """The default agent's settings, and how one is put together."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
-from twinsense.agents.default.actor import Actor
-from twinsense.agents.default.horizon import Horizon
 from twinsense.agents.default.keeper import TableKeeper
 from twinsense.agents.default.learner import DefaultLearner, Sweep
-from twinsense.agents.default.memory import Memory, row_bytes
+from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.pace import Pace
+from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.rewards import Rewards
+from twinsense.agents.default.screening import Screen
 from twinsense.agents.default.selection import Selector
+from twinsense.agents.default.tuning import Tuning
+from twinsense.agents.default.update import Trace, Update
 from twinsense.agents.heads import Heads
 from twinsense.agents.keeper import Keeper
 from twinsense.agents.learner import Learner
 from twinsense.agents.settings import Settings
-from twinsense.approximators.pairs import PairsPlan, Shares
+from twinsense.approximators.pairs import Pairs
+from twinsense.jit import Ints
 from twinsense.spaces.actions import Actions
 from twinsense.spaces.leaves import Space
 from twinsense.spaces.sensors import Sensors
 
 SHORTEST_MEMORY, USUAL_MEMORY = 256, 16_384  # steps
-USUAL_MEMORY_BYTES = 2**25
-VALUE_SHARES = Shares(coarse=2.0, fine=1.4, coarse_pairs=1.5, fine_pairs=7.0, hidden=1.1)
-SCORE_SHARES = Shares(coarse=2.0, fine=1.2, coarse_pairs=2.0, fine_pairs=4.3, hidden=1.1)
+USUAL_MEMORY_BYTES = 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
 class Default(Settings):
-    """None of these needs setting. The last four are there to show what each part buys."""
+    """None of these needs setting."""
 
     replays: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 6
-    """Remembered steps learned from after each new one, at first. Later, 1/3 to 3/2 of this."""
+    """Steps learned from after each new one, that one included."""
     memory: Annotated[int, msgspec.Meta(ge=SHORTEST_MEMORY)] | None = None
-    """Steps remembered: 16,384, or as many as fit in 32 MiB."""
+    """Steps remembered: 16,384, or as many as fit in 64 MiB."""
     levels: Annotated[int, msgspec.Meta(ge=2, le=10**6)] | None = None
     """Steps to cut each `Box` action into: 11 for a float, and every value of an integer."""
     hidden: Annotated[int, msgspec.Meta(ge=0)] | None = None
@@ -47,7 +50,7 @@ class Default(Settings):
     growing_horizon: bool = True
     """Whether the discount starts below `gamma` when rewards are smooth."""
     fading: bool = True
-    """Whether what was learned fades while nothing happens, and that is a bad sign."""
+    """Whether contentment fades: it explores again when its steps have become familiar."""
 
     def lay_out(self, action_space: Space) -> Actions:
         return Actions(action_space, self.levels)
@@ -55,43 +58,54 @@ class Default(Settings):
     def keeper(self, learner: Learner) -> Keeper:
         return TableKeeper(learner)
 
+    def tuning(self) -> Tuning:
+        """The constants. Only the tuner overrides this."""
+        return Tuning()
+
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         return (
-            self._plan(actions).nbytes(sensors, 1 + actions.options)
-            + self._capacity(sensors, actions) * row_bytes(sensors, actions)
-            + Selector.nbytes(sensors.count, actions)
+            Pairs.nbytes(*self._model_size(sensors, actions))
+            + self._capacity(sensors, actions) * Memory.row_bytes(sensors.count, actions.sizes)
+            + Screen.nbytes(sensors.count, actions.options - len(actions.sizes))
         )
 
     def build(
         self, sensors: Sensors, actions: Actions, source: np.random.Generator
     ) -> DefaultLearner:
-        model = self._plan(actions).empty(sensors, 1 + actions.options)
-        heads = Heads.of(actions.sizes)
+        heads, tuning = Heads.of(actions.sizes), self.tuning()
+        rows = self._capacity(sensors, actions)
+        # A short memory replays the same few steps, which would otherwise drag the rest along.
+        tuning.floor *= math.sqrt(min(rows / USUAL_MEMORY, 1))
+        priors = np.array([tuning.bias, 1, tuning.fine, tuning.pairs, tuning.pairs * tuning.fine])
+        model = Pairs.of(*self._model_size(sensors, actions), priors)
+        policy, pace = (
+            TablePolicy.of(model, heads, tuning),
+            Pace(restless=self.fading, tuning=tuning),
+        )
         return DefaultLearner(
             heads=heads,
-            model=model,
-            memory=Memory.of(self._capacity(sensors, actions), sensors, actions),
-            selector=Selector.of(model, actions, self.selective),
-            actor=Actor.of(heads, actions.ordered),
-            pace=Pace(heads=heads.count, first_replays=self.replays),
-            horizon=Horizon(gamma=self.gamma, discount=self.gamma, grows=self.growing_horizon),
-            sweep=Sweep(),
-            fading=self.fading,
-            outputs=np.zeros(1 + actions.options),
-            change=np.zeros(1 + actions.options),
+            policy=policy,
+            memory=Memory.of(rows, sensors.categories, heads),
+            rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
+            pace=pace,
+            selector=Selector.of(model, heads, actions.ordered, self.selective, tuning),
+            sweep=Sweep(task=Trace(), novelty=Trace()),
+            replays=self.replays,
+            tuning=tuning,
+            update=Update.of(policy, pace, actions.ordered),
+            aside=Sweep(task=Trace(), novelty=Trace()),
         )
 
     def _capacity(self, sensors: Sensors, actions: Actions) -> int:
-        fitting = USUAL_MEMORY_BYTES // row_bytes(sensors, actions)
+        fitting = USUAL_MEMORY_BYTES // Memory.row_bytes(sensors.count, actions.sizes)
         return self.memory or min(max(fitting, SHORTEST_MEMORY), USUAL_MEMORY)
 
-    def _plan(self, actions: Actions) -> PairsPlan:
-        # The more heads there are, the more each gains from features that they share.
-        heads = len(actions.sizes)
-        return PairsPlan(
-            pair_slots=self.pairs,
-            hidden=(64 if heads > 8 else 32) if self.hidden is None else self.hidden,
-            first_shares=VALUE_SHARES,
-            other_shares=SCORE_SHARES._replace(hidden=SCORE_SHARES.hidden * heads**0.65),
-            first_feedback=0.01,  # V's changes are far larger than a score's, and would drown them
+    def _model_size(self, sensors: Sensors, actions: Actions) -> tuple[Ints, int, int, int]:
+        """The sensors' categories, and the counts of outputs, pair slots and hidden units."""
+        usual_units = 64 if len(actions.sizes) > 8 else 32
+        return (
+            sensors.categories,
+            1 + actions.options,
+            min(self.pairs, math.comb(sensors.count, 2)),
+            usual_units if self.hidden is None else self.hidden,
         )

@@ -1,164 +1,131 @@
-"""A sum of table look-ups, plus a small hidden layer for what pairs cannot express."""
+"""Sums of table look-ups that know how little they know.
+
+Each row of a table holds three planes, each with a number for every output: a weight for the
+task, a weight for novelty, and the doubt about both, which falls from 1 as the row is visited.
+"""
 
 import math
+from typing import Self
 
 import numpy as np
 
-from twinsense.approximators.base import Approximator
-from twinsense.approximators.pairs.tables import Features, Tables, append
-from twinsense.jit import Floats, Singles, Unsaved, kernel
-from twinsense.jit.simd import LANES, load, multiply_add, spread, store, total
+from twinsense.approximators.pairs.hidden import Hidden
+from twinsense.approximators.pairs.tables import (
+    COARSE,
+    FINE,
+    GROUPS,
+    KNOTS,
+    Features,
+    Tables,
+    table_sizes,
+)
+from twinsense.jit import Floats, Ints, Singles, State, Unsaved, kernel
+from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, padded, spread, store
 
-GROUPS, HIDDEN = 5, 4  # the tables' four groups of features, then the hidden units
-SIGNAL_MEMORY = 1000  # adjustments
-ACTIVITY = 0.15  # the share of inputs that each hidden unit is nudged to answer
-NUDGE = 3.5  # hidden steps
+TASK, NOVELTY, DOUBT = range(3)
+PLANES = 3
 
 
-class Pairs(Approximator):
-    """outputs = weights . phi, where phi is the tables' features and the hidden units' activity.
-
-    The hidden units are rectified sums over the coarse single tables' features.
-    """
+class Pairs(State):
+    """`evaluate` an input first: the other kernels work on the rows that it reached."""
 
     tables: Tables
-    weights: Singles  # (table rows + hidden units, outputs padded to whole vectors)
-    hidden_weights: Singles  # (bias and coarse single rows, hidden units)
-    hidden_step: float
-    signal_power: float = 0.0  # the running mean square of what is propagated back
-    adjustments: int = 0
-    shares: Unsaved[Singles]  # (groups, padded outputs): who takes how much of a change
-    feedback: Unsaved[Floats]  # (outputs,), each one's say in the hidden layer
+    weights: Singles  # (rows, PLANES, outputs padded to whole vectors)
+    hidden: Hidden  # it adds to the task's plane only
+    outputs: Unsaved[Singles]  # (PLANES, padded outputs); doubt is a mean, weighted by `shares`
     features: Unsaved[Features]
-    hidden: Unsaved[Singles]  # (hidden units,)
-    sums: Unsaved[Singles]  # (padded outputs,)
-    powers: Unsaved[Singles]  # (groups,), |phi|^2 for each term
-    line: Unsaved[Singles]  # (knots, columns), for resampling a table
+    priors: Unsaved[Floats]  # (GROUPS,), how much of a function each group is expected to hold
+    shares: Unsaved[Singles]  # (GROUPS,), of one table of each; over all that were read, 1
+    line: Unsaved[Singles]  # (KNOTS, the longest row), for resampling a table
+
+    @classmethod
+    def of(cls, categories: Ints, outputs: int, slots: int, units: int, priors: Floats) -> Self:
+        """A model that uses no sensor yet, with room for `slots` pairs."""
+        tables, width = Tables.of(categories, slots), padded(outputs)
+        weights = aligned_zeros(_rows(categories, slots), PLANES, width)
+        weights[0, DOUBT] = 1
+        return cls(
+            tables=tables,
+            weights=weights,
+            hidden=Hidden.of(tables.single_row[FINE, 0], padded(units), width),
+            outputs=aligned_zeros(PLANES, width),
+            features=Features.of(len(categories), slots),
+            priors=priors,
+            shares=np.zeros(GROUPS, np.float32),
+            line=np.zeros((KNOTS, max(PLANES * width, padded(units))), np.float32),
+        )
+
+    @staticmethod
+    def nbytes(categories: Ints, outputs: int, slots: int, units: int) -> int:
+        """Of the weights, which are nearly all of it."""
+        inward = int(table_sizes(categories, slots)[0][COARSE].sum())
+        rows = (_rows(categories, slots) + KNOTS) * PLANES + padded(units)
+        return 4 * (rows * padded(outputs) + inward * padded(units))
 
     @kernel
-    def evaluate(self, readings: Floats, outputs: Floats) -> None:
-        features = self.features
+    def evaluate(self, readings: Floats) -> None:
+        """Fill `outputs`."""
+        features, weights, width = self.features, self.weights, self.outputs.shape[1]
         self.tables.encode(readings, features)
-        _weigh(self.hidden_weights, features, features.ends[1], self.hidden)
-        rows, strengths = features.rows, features.strengths
-        first_unit, count = len(self.weights) - len(self.hidden), np.uint64(features.ends[HIDDEN])
-        for unit in range(len(self.hidden)):
-            count = append(rows, strengths, count, first_unit + unit, self.hidden[unit])
-        # Pairs say all there is to say of two sensors. Hidden units count for more beyond that.
-        need = max(features.terms[1] - 2, 1e-3) / 4
-        features.ends[GROUPS] = count
-        features.terms[HIDDEN] = len(self.hidden) / (need * math.sqrt(need))
-        _weigh(self.weights, features, features.ends[GROUPS], self.sums)
-        for output in range(len(outputs)):
-            outputs[output] = self.sums[output]
-
-    @kernel
-    def adjust(self, readings: Floats, change: Floats) -> None:
-        self.evaluate(readings, change[:0])
-        self.adjust_last(change)
-
-    @kernel
-    def adjust_last(self, change: Floats) -> None:
-        """`adjust` at the readings last evaluated.
-
-        The step is normalised so that, the hidden layer's own learning aside, the outputs move by
-        exactly `change`.
-        """
-        features, shares, steps = self.features, self.shares, self.sums
-        self.train_hidden(change)
-        for group in range(GROUPS):
-            strengths = features.strengths[features.ends[group] : features.ends[group + 1]]
-            self.powers[group] = _squared_norm(strengths) / max(features.terms[group], 1e-3)
-        for output in range(len(change)):
-            steps[output] = change[output]
-        width = len(steps)
+        self.share_out()
         for lane in range(0, width, LANES):
-            norm = spread(0)
+            task = novelty = doubt = spread(0)
             for group in range(GROUPS):
-                norm = multiply_add(self.powers[group], load(shares, group * width + lane), norm)
-            step = load(steps, lane) / norm
+                # Two sums of each in rotation, so that none waits for the addition before it.
+                t1 = t2 = n1 = n2 = d1 = d2 = spread(0)
+                for index in features.group(group):
+                    place = features.rows[index] * PLANES * width + lane
+                    strength = features.strengths[index]
+                    t1, t2 = t2, multiply_add(strength, load(weights, place), t1)
+                    n1, n2 = n2, multiply_add(strength, load(weights, place + width), n1)
+                    d1, d2 = d2, multiply_add(strength, load(weights, place + 2 * width), d1)
+                task, novelty = task + (t1 + t2), novelty + (n1 + n2)
+                doubt = multiply_add(self.shares[group], d1 + d2, doubt)
+            store(self.outputs, TASK * width + lane, task)
+            store(self.outputs, NOVELTY * width + lane, novelty)
+            store(self.outputs, DOUBT * width + lane, doubt)
+        self.hidden.add_outputs(features, self.outputs[TASK])
+
+    @kernel
+    def share_out(self) -> None:
+        """A group counts for more the more tables it has, but not in proportion."""
+        tables, whole = self.features.tables, 0.0
+        for group in range(GROUPS):
+            self.shares[group] = self.priors[group] / math.sqrt(max(tables[group], 1))
+            whole += self.shares[group] * tables[group]
+        for group in range(GROUPS):
+            self.shares[group] *= 1 / whole
+
+    @kernel
+    def adjust(self, change: Singles, floor: float) -> None:
+        """Add change x (doubt + floor) x share x strength to the weights of each row.
+
+        So an output moves by at most change x (its doubt + floor), most of it in rows that are
+        new. `change` is (2, padded outputs): for the task, and for novelty.
+        """
+        features, weights, width = self.features, self.weights, self.outputs.shape[1]
+        for lane in range(0, width, LANES):
             for group in range(GROUPS):
-                share = load(shares, group * width + lane) * (1 / max(features.terms[group], 1e-3))
-                start, end = features.ends[group], features.ends[group + 1]
-                _add_to_rows(self.weights, features, start, end, lane, step * share)
+                task = load(change, TASK * width + lane) * self.shares[group]
+                novelty = load(change, NOVELTY * width + lane) * self.shares[group]
+                for index in features.group(group):
+                    place = features.rows[index] * PLANES * width + lane
+                    gain = (load(weights, place + 2 * width) + floor) * features.strengths[index]
+                    store(weights, place, multiply_add(gain, task, load(weights, place)))
+                    place += width
+                    store(weights, place, multiply_add(gain, novelty, load(weights, place)))
 
     @kernel
-    def train_hidden(self, change: Floats) -> None:
-        """Backpropagation, divided by its running size so that it has no units."""
-        features, signal, width = self.features, self.hidden, len(self.sums)
-        size = 0.0
-        for output in range(len(change)):
-            size += abs(change[output] * self.feedback[output])
-        if size == 0.0 or len(signal) == 0:
-            return
-        for output in range(len(change)):  # scaled, so that products fit single precision
-            self.sums[output] = change[output] * self.feedback[output] / size
-        nudge = np.float32(self.hidden_step * NUDGE / self.tables.bias)
-        for unit in range(len(signal)):  # or units fall silent for good
-            self.hidden_weights[0, unit] += nudge * np.float32(ACTIVITY - (signal[unit] > 0))
-        signal[:] = 0
-        power = 0.0
-        for row in features.rows[features.ends[HIDDEN] : features.ends[GROUPS]]:
-            products = spread(0)
-            for lane in range(0, width, LANES):
-                weights = load(self.weights, row * width + lane)
-                products = multiply_add(weights, load(self.sums, lane), products)
-            signal[row - len(self.weights)] = total(products)
-            power += (total(products) * size) ** 2 / len(signal)
-        self.adjustments += 1
-        self.signal_power += (power - self.signal_power) / min(self.adjustments, SIGNAL_MEMORY)
-        if power > 0.0:
-            rate = self.hidden_step * size / math.sqrt(self.signal_power)
-            for lane in range(0, len(signal), LANES):
-                step = load(signal, lane) * min(rate, 1e38)
-                _add_to_rows(self.hidden_weights, features, 0, features.ends[1], lane, step)
-
-    @kernel
-    def shift(self, change: Floats) -> None:
-        """Add to the outputs at every input."""
-        for output in range(len(change)):
-            self.weights[0, output] += change[output] / self.tables.bias
-
-    @kernel
-    def fade(self, first: float, others: float) -> None:
-        """Scale the first output, and the others, at every input."""
-        for row in range(len(self.weights)):
-            for output in range(self.weights.shape[1]):
-                self.weights[row, output] *= others if output else first
-
-    def is_sound(self) -> bool:
-        return self.adjustments >= 0
+    def visit(self, amounts: Singles) -> None:
+        """Lower each output's doubt. After visits that add up to n, a row's is 1 / (1 + n)."""
+        features, weights, width = self.features, self.weights, self.outputs.shape[1]
+        for lane in range(0, width, LANES):
+            amount = load(amounts, lane)
+            for index in range(features.ends[GROUPS]):
+                place = (features.rows[index] * PLANES + DOUBT) * width + lane
+                doubt = load(weights, place)
+                store(weights, place, doubt / (1 + amount * doubt * features.strengths[index]))
 
 
-@kernel
-def _weigh(weights: Singles, features: Features, count: int, sums: Singles) -> None:
-    """sums = the first `count` features . weights"""
-    rows, strengths, width = features.rows[:count], features.strengths, len(sums)
-    for lane in range(0, width, LANES):
-        # Four sums in rotation, so that none waits for the addition before it.
-        a = b = c = d = spread(0)
-        for index in range(len(rows)):
-            row = load(weights, rows[index] * width + lane)
-            a, b, c, d = b, c, d, multiply_add(strengths[index], row, a)
-        store(sums, lane, (a + b) + (c + d))
-
-
-@kernel
-def _add_to_rows(
-    weights: Singles, features: Features, start: int, end: int, lane: int, step: Singles
-) -> None:
-    rows, strengths = features.rows[start:end], features.strengths[start:end]
-    for index in range(len(rows)):
-        place = rows[index] * weights.shape[1] + lane
-        store(weights, place, multiply_add(strengths[index], step, load(weights, place)))
-
-
-@kernel
-def _squared_norm(values: Singles) -> float:
-    squares, whole = spread(0), len(values) - len(values) % LANES
-    for start in range(0, whole, LANES):
-        squares = multiply_add(load(values, start), load(values, start), squares)
-    result: float = total(squares)
-    for value in values[whole:]:
-        result += value * value
-    return result
+def _rows(categories: Ints, slots: int) -> int:
+    return 1 + sum(int(sizes.sum()) for sizes in table_sizes(categories, slots))

@@ -1,30 +1,37 @@
-"""Changing which sensors and pairs a model reads, and over what range, as it learns."""
+"""Changing which sensors and pairs a model reads, and where their knots lie, as it learns."""
 
 import numpy as np
 
-from twinsense.approximators.pairs.model import Pairs
-from twinsense.approximators.pairs.tables import COARSE, FINE, NOBODY, PAIRED_CATEGORIES
-from twinsense.jit import Singles, kernel
+from twinsense.approximators.pairs.model import DOUBT, PLANES, TASK, Pairs
+from twinsense.approximators.pairs.tables import (
+    COARSE,
+    FINE,
+    INTERVALS,
+    NOBODY,
+    PAIRED_CATEGORIES,
+    place_among,
+)
+from twinsense.jit import Floats, Singles, copy, kernel
 from twinsense.random import Random
 
 
 @kernel
 def connect(model: Pairs, sensor: int, spread: float, random: Random) -> None:
-    """Start to use a sensor: empty tables, and random weights of this size to the hidden units."""
-    tables = model.tables
-    tables.in_use[tables.used] = sensor
+    """Start to use a sensor: blank tables, and random weights of this size to the hidden units."""
+    tables, inward = model.tables, model.hidden.inward
+    tables.in_use[tables.used], tables.is_used[sensor] = sensor, True
     tables.used += 1
     for level in (COARSE, FINE):
-        _clear(model.weights, tables.single_row[level, sensor], tables.knots[level, sensor])
-    start, knots = tables.single_row[COARSE, sensor], tables.knots[COARSE, sensor]
-    for unit in range(len(model.hidden)):
+        _blank(model.weights, tables.single_row[level, sensor], tables.length[level, sensor])
+    start, length = tables.single_row[COARSE, sensor], tables.length[COARSE, sensor]
+    for unit in range(inward.shape[1]):
         slope = spread * random.normal_pair()[0]
-        for knot in range(knots):
+        for row in range(length):
             if tables.categories[sensor] > 2:
-                model.hidden_weights[start + knot, unit] = spread * random.normal_pair()[0]
+                inward[start + row, unit] = spread * random.normal_pair()[0]
             else:
-                from_middle = (2 * knot + 1 - knots) / max((knots - 1) / 2, 1)
-                model.hidden_weights[start + knot, unit] = slope * from_middle
+                from_middle = (2 * row + 1 - length) / max((length - 1) / 2, 1)
+                inward[start + row, unit] = slope * from_middle
 
 
 @kernel
@@ -35,7 +42,7 @@ def disconnect(model: Pairs, sensor: int) -> None:
         if other != sensor:
             tables.in_use[kept] = other
             kept += 1
-    tables.used = kept
+    tables.used, tables.is_used[sensor] = kept, False
     for slot in range(len(tables.partners)):
         if tables.partners[slot, 0] == sensor or tables.partners[slot, 1] == sensor:
             tables.partners[slot, 0] = tables.partners[slot, 1] = NOBODY
@@ -43,61 +50,79 @@ def disconnect(model: Pairs, sensor: int) -> None:
 
 @kernel
 def link(model: Pairs, slot: int, first: int, second: int) -> None:
-    """Give a slot, emptied, to two sensors that are in use."""
+    """Give a slot, blank, to two sensors that are in use."""
     tables = model.tables
     tables.partners[slot, 0], tables.partners[slot, 1] = first, second
     for level in (COARSE, FINE):
-        _clear(model.weights, tables.pair_row[level, slot], tables.pair_size[level])
+        _blank(model.weights, tables.pair_row[level, slot], tables.pair_size[level])
 
 
 @kernel
-def move_range(model: Pairs, sensor: int, low: float, high: float) -> None:
-    """Spread a sensor's knots over a new range, giving each what was learned at its new place."""
-    tables = model.tables
-    old_low, old_width = tables.low[sensor], tables.high[sensor] - tables.low[sensor]
-    tables.low[sensor], tables.high[sensor] = low, high
-    if not tables.uses(sensor) or tables.categories[sensor]:
-        return
-    reach = (0.0, 0.0)
-    if old_width > 0:
-        reach = ((low - old_low) / old_width, (high - old_low) / old_width)
+def move_knots(model: Pairs, sensor: int, knots: Floats) -> None:
+    """Give each of a sensor's new knots what was learned at its place."""
+    tables, weights = model.tables, model.weights
+    old, doubt_from = tables.knots[sensor], DOUBT * weights.shape[2]
     for level in (COARSE, FINE):
-        knots, start = tables.knots[level, sensor], tables.single_row[level, sensor]
-        _resample(model.weights, start, 1, knots, reach, model.line)
+        length, start = tables.length[level, sensor], tables.single_row[level, sensor]
+        moved = knots[:: INTERVALS[FINE] // INTERVALS[level]]
+        _resample(weights, start, 1, old, moved, doubt_from, model.line)
         if level == COARSE:
-            _resample(model.hidden_weights, start, 1, knots, reach, model.line)
+            inward = model.hidden.inward
+            _resample(inward, start, 1, old, moved, inward.shape[1], model.line)
         for slot in range(len(tables.partners)):
             first, second = tables.partners[slot, 0], tables.partners[slot, 1]
             if sensor != first and sensor != second:
                 continue
-            lines = min(tables.knots[level, first + second - sensor], PAIRED_CATEGORIES)
-            along, between = (lines, 1) if sensor == first else (1, knots)
+            lines = min(tables.length[level, first + second - sensor], PAIRED_CATEGORIES)
+            along, between = (lines, 1) if sensor == first else (1, length)
             for line in range(lines):
                 start = tables.pair_row[level, slot] + line * between
-                _resample(model.weights, start, along, knots, reach, model.line)
+                _resample(weights, start, along, old, moved, doubt_from, model.line)
+    copy(knots, old)
 
 
 @kernel
 def _resample(
-    weights: Singles, start: int, stride: int, knots: int, reach: tuple[float, float], old: Singles
+    weights: Singles,
+    start: int,
+    stride: int,
+    old: Floats,
+    new: Floats,
+    doubt_from: int,
+    line: Singles,
 ) -> None:
-    """Interpolate a line of rows anew, from reach[0] to reach[1] of its old length."""
-    width = weights.shape[1]
-    for knot in range(knots):
+    """Interpolate a line of rows anew. Doubt is whole in a row that lies wholly past the old."""
+    width, last = weights.size // len(weights), len(new) - 1
+    for row in range(len(new)):
+        before = weights[start + row * stride].flat
         for column in range(width):
-            old[knot, column] = weights[start + knot * stride, column]
-    for knot in range(knots):
-        position = reach[0] + (reach[1] - reach[0]) * knot / (knots - 1)
-        place = min(position, 1.0) * (knots - 1) if position > 0 else 0.0
-        below = min(int(place), knots - 2)
-        beyond = np.float32(place - below)
+            line[row, column] = before[column]
+    for row in range(len(new)):
+        place = place_among(old, new[row]) * last / INTERVALS[FINE]
+        below = min(int(place), last - 1)
+        beyond, after = np.float32(place - below), weights[start + row * stride].flat
         for column in range(width):
-            rise = old[below + 1, column] - old[below, column]
-            weights[start + knot * stride, column] = old[below, column] + beyond * rise
+            rise = line[below + 1, column] - line[below, column]
+            after[column] = line[below, column] + beyond * rise
+        under = new[row] < old[0] and new[min(row + 1, last)] <= old[0]
+        if under or (new[row] > old[-1] and new[max(row - 1, 0)] >= old[-1]):
+            for column in range(doubt_from, width):
+                after[column] = 1
 
 
 @kernel
-def _clear(weights: Singles, start: int, rows: int) -> None:
+def _blank(weights: Singles, start: int, rows: int) -> None:
     for row in range(start, start + rows):
-        for column in range(weights.shape[1]):
-            weights[row, column] = 0
+        for plane in range(PLANES):
+            for column in range(weights.shape[2]):
+                weights[row, plane, column] = plane == DOUBT
+
+
+@kernel
+def scale_task(model: Pairs, factor: float) -> None:
+    """Multiply the task's outputs at every input."""
+    for output in range(model.outputs.shape[1]):
+        for row in range(len(model.weights)):
+            model.weights[row, TASK, output] *= factor
+        for unit in range(len(model.hidden.outward)):
+            model.hidden.outward[unit, output] *= factor

@@ -1,0 +1,84 @@
+"""Running statistics of many series at once, which neither drift nor wild values can fool."""
+
+from typing import Self
+
+import numpy as np
+
+from twinsense.jit import Floats, Singles, State, kernel
+from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, padded, spread, store
+
+FARTHEST, FARTHEST_PULL = 30.0, 4.0  # deviations: that a score can be, and can move a mean from
+
+
+class Standardiser(State):
+    """The mean of each series, and its mean distance from that."""
+
+    means: Floats
+    deviations: Floats  # 0 until the value first changes
+
+    @classmethod
+    def of(cls, count: int) -> Self:
+        """For this many series."""
+        return cls(means=np.zeros(count), deviations=np.zeros(count))
+
+    @kernel
+    def note(self, values: Floats, rate: float) -> None:
+        """Take in each series' next value. A rate of 1 starts afresh."""
+        means, deviations = self.means, self.deviations
+        for index in range(len(means)):
+            offset = 0.0 if rate == 1 else values[index] - means[index]
+            deviation = deviations[index] if deviations[index] > 0 else min(abs(offset), 1e300)
+            pull = min(max(offset, -FARTHEST_PULL * deviation), FARTHEST_PULL * deviation)
+            means[index] = values[index] if rate == 1 else means[index] + rate * pull
+            deviations[index] = deviation + rate * (abs(pull) - deviation)
+
+    @kernel
+    def score(self, values: Floats, scores: Singles) -> None:
+        """In deviations from the mean."""
+        for index in range(len(self.means)):
+            score = (values[index] - self.means[index]) / (self.deviations[index] + 1e-300)
+            scores[index] = min(max(score, -FARTHEST), FARTHEST)
+
+
+class Correlations(State):
+    """Tests of whether something about each sensor goes with each of a few series.
+
+    Products are summed in blocks of consecutive steps, and the blocks' spread stands in for the
+    variance, so that a series' memory of itself does not pass for evidence.
+    """
+
+    sums: Singles  # (tests, series, padded sensors)
+    squares: Singles
+
+    @classmethod
+    def of(cls, tests: int, series: int, sensors: int) -> Self:
+        """With no evidence yet."""
+        shape = tests, series, padded(sensors)
+        return cls(sums=aligned_zeros(*shape), squares=aligned_zeros(*shape))
+
+    @kernel
+    def add(self, test: int, values: Singles, series: Singles) -> None:
+        """A block: `values` is (steps, padded sensors), and `series` is (steps, series)."""
+        width = values.shape[1]
+        for column in range(series.shape[1]):
+            for lane in range(0, width, LANES):
+                even = odd = spread(0)
+                for step in range(len(series)):
+                    row = load(values, step * width + lane)
+                    even, odd = odd, multiply_add(series[step, column], row, even)
+                block, place = even + odd, (test * series.shape[1] + column) * width + lane
+                store(self.sums, place, load(self.sums, place) + block)
+                store(self.squares, place, multiply_add(block, block, load(self.squares, place)))
+
+    @kernel
+    def fade(self, test: int, kept: float) -> None:
+        size = self.sums[test].size
+        for place in range(test * size, (test + 1) * size, LANES):
+            store(self.sums, place, load(self.sums, place) * kept)
+            store(self.squares, place, load(self.squares, place) * kept**2)
+
+    @kernel
+    def chi_squared(self, test: int, column: int, sensor: int) -> float:
+        """With one degree of freedom, if the two are unrelated."""
+        spread = self.squares[test, column, sensor] + np.float32(1e-20)
+        return float(self.sums[test, column, sensor] ** 2 / spread)

@@ -1,0 +1,85 @@
+"""How the default agent acts: a Boltzmann choice in each head, drawn to novelty as it explores."""
+
+from typing import Self
+
+import numpy as np
+
+from twinsense.agents.default.tuning import Tuning
+from twinsense.agents.heads import Heads
+from twinsense.agents.policy import Assessment, Policy
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, Pairs
+from twinsense.jit import Bools, Floats, Unsaved, kernel
+
+
+class TablePolicy(Policy):
+    """The model's outputs are V and a score for each option, for the task and for novelty.
+
+    The task's are counted from `level`, in units of `unit`, so that the model never sees the
+    rewards' own offset or scale.
+    """
+
+    model: Pairs
+    level: float = 0.0
+    unit: float = 1.0
+    beta: float = 0.0  # 1 / temperature, with that in units
+    curiosity: float = 0.0  # what novelty is worth, in units
+    bonus: float = 0.0  # what an untried action is worth, in novelty's own terms
+    exploring_beta: float = 0.0
+    tuning: Unsaved[Tuning]
+    # Of the observation that it last looked at:
+    values: Unsaved[Floats]  # (2,)
+    scores: Unsaved[Floats]  # (2, options)
+    blend: Unsaved[Floats]  # (options,)
+
+    @classmethod
+    def of(cls, model: Pairs, heads: Heads, tuning: Tuning) -> Self:
+        """One that chooses at random."""
+        options = heads.first[-1]
+        return cls(
+            heads=heads,
+            model=model,
+            tuning=tuning,
+            values=np.zeros(2),
+            scores=np.zeros((2, options)),
+            blend=np.zeros(options),
+        )
+
+    def is_sound(self) -> bool:
+        return self.unit > 0 and min(self.beta, self.exploring_beta) >= 0
+
+    @kernel
+    def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
+        """The scores that it reports are Q = V + A, with the other heads following the policy."""
+        scores, probabilities = self.scores[TASK], assessment.probabilities
+        self.look(readings)
+        self.weigh(mask, assessment.exploring, probabilities)
+        assessment.value = self.level + self.unit * self.values[TASK]
+        for head in range(self.heads.count):
+            mean = 0.0
+            for option in self.heads.span(head):
+                mean += probabilities[option] * scores[option]
+            for option in self.heads.span(head):
+                assessment.scores[option] = assessment.value + self.unit * (scores[option] - mean)
+
+    @kernel
+    def look(self, readings: Floats) -> None:
+        """Novelty's outputs start from hope in what is untried, which learning then explains."""
+        outputs, bonus = self.model.outputs, self.bonus / self.heads.count
+        self.model.evaluate(readings)
+        self.values[TASK] = outputs[TASK, 0]
+        self.values[NOVELTY] = outputs[NOVELTY, 0] + self.tuning.optimism * outputs[DOUBT, 0]
+        task, novelty, doubts = outputs[TASK, 1:], outputs[NOVELTY, 1:], outputs[DOUBT, 1:]
+        for option in range(len(self.blend)):
+            self.scores[TASK, option] = task[option]
+            self.scores[NOVELTY, option] = novelty[option] + bonus * doubts[option] ** 2
+
+    @kernel
+    def weigh(self, mask: Bools, exploring: bool, probabilities: Floats) -> None:
+        """The policy at the observation that it last looked at."""
+        curiosity = self.curiosity * exploring
+        beta = self.exploring_beta if exploring else self.beta
+        for option in range(len(mask)):
+            self.blend[option] = (
+                self.scores[TASK, option] + curiosity * self.scores[NOVELTY, option]
+            )
+        self.heads.boltzmann(self.blend, mask, beta, probabilities)

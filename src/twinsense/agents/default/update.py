@@ -1,0 +1,198 @@
+"""The learning rule: what one remembered step changes.
+
+An action's advantage A(s, a), the negative of its energy, is the sum over heads of the chosen
+option's score less the mean score under the policy. V and A are regressed on lambda-returns of
+
+    td_error = reward + discount V(s') - V(s) - A(s, a)
+
+by a Kalman filter's step, with each weight's doubt standing in for its variance.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from twinsense.agents.default.pace import Pace
+from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.tuning import Tuning
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
+from twinsense.jit import Bools, Floats, Ints, Singles, State, kernel
+from twinsense.jit.simd import aligned_zeros
+
+
+class Trace(State):
+    """What a walk backward through memory carries from one step to the one before it."""
+
+    next_value: float = 0.0
+    for_value: float = 0.0  # the TD errors from there on, weighted as in a lambda-return
+    for_scores: float = 0.0
+
+
+class Action(State):
+    """A remembered action, as the policy now sees it."""
+
+    mask: Bools  # (options,)
+    taken: Ints  # (heads,), options
+    chance: float = 1.0  # that it had when it was taken
+
+
+class Update(State):
+    """Scratch space. The policy must have looked at the step's readings."""
+
+    policy: TablePolicy
+    pace: Pace
+    tuning: Tuning
+    action: Action
+    crowd: float  # 1 for a single head
+    neighbourliness: Floats  # (heads,), the correlation of adjacent levels; 0 if they have no order
+    probabilities: Floats  # (options,)
+    slopes: Floats  # (options,), how each score should move to raise the action's advantage
+    change: Singles  # (2, padded outputs)
+    moved: Singles  # (padded outputs,)
+
+    @classmethod
+    def of(cls, policy: TablePolicy, pace: Pace, ordered: Bools) -> Self:
+        """`ordered` marks the heads that are levels of a quantity."""
+        heads, tuning, width = policy.heads, policy.tuning, policy.model.outputs.shape[1]
+        reaches = tuning.neighbourliness * np.diff(heads.first)
+        return cls(
+            policy=policy,
+            pace=pace,
+            tuning=tuning,
+            action=Action(mask=heads.no_mask.copy(), taken=np.zeros(heads.count, np.int64)),
+            crowd=heads.count**tuning.crowding,
+            neighbourliness=np.where(ordered, np.exp(-1 / reaches), 0.0),
+            probabilities=np.zeros(heads.first[-1]),
+            slopes=np.zeros(heads.first[-1]),
+            change=aligned_zeros(2, width),
+            moved=aligned_zeros(width),
+        )
+
+    @kernel
+    def regress(self, plane: int, reward: float, discount: float, trace: Trace) -> float:
+        """Fill one plane of `change`, and move the trace back a step. Returns the TD error."""
+        tuning, value, outputs = self.tuning, self.policy.values[plane], self.policy.model.outputs
+        advantage, staleness = self.judge(plane)
+        td_error = reward + discount * trace.next_value - value - advantage
+        value_error = td_error + discount * trace.for_value
+        score_error = td_error + discount * trace.for_scores
+
+        value_prior, score_prior = self.priors(plane)
+        value_doubt, score_doubt = outputs[DOUBT, 0] + tuning.floor, self.aim()
+        variance = 1 + value_prior * value_doubt + score_prior * score_doubt
+        gain = (1 - tuning.staleness * staleness) / variance
+        trust = self.trust(td_error, staleness) if plane == TASK else 1.0
+        self.change[plane, 0] = trust * gain * value_prior * value_error
+        decay = (self.pace.decay if plane == TASK else tuning.quick_decay) / self.crowd
+        scores, change = outputs[plane, 1:], self.change[plane, 1:]
+        for option in range(len(self.slopes)):
+            pull = decay * scores[option] * self.action.mask[option]
+            change[option] = gain * score_prior * (score_error * self.slopes[option] - pull)
+
+        learned, carried = self.change[plane, 0] * value_doubt, trust * (1 - tuning.cut * staleness)
+        trace.next_value = value + learned
+        trace.for_value = tuning.value_lambda * carried * (value_error - learned)
+        trace.for_scores = tuning.score_lambda * carried * (score_error - learned)
+        return float(td_error)
+
+    @kernel
+    def priors(self, plane: int) -> tuple[float, float]:
+        """For V and for a score. Rare large errors need small steps, except where all is new."""
+        tuning = self.tuning
+        if plane == NOVELTY:
+            return tuning.value_prior, tuning.score_prior
+        clarity = max(self.pace.clarity, self.policy.model.outputs[DOUBT, 0] ** 2)
+        return tuning.value_prior * math.sqrt(clarity), tuning.score_prior * clarity / self.crowd
+
+    @kernel
+    def trust(self, td_error: float, staleness: float) -> float:
+        """An action that it would not take, and that did badly, says little of the state."""
+        shortfall = staleness * max(-td_error, 0.0)
+        return 1 / (1 + shortfall / (self.tuning.blame * self.pace.error + 1e-30))
+
+    @kernel
+    def judge(self, plane: int) -> tuple[float, float]:
+        """The action's advantage, and how much less likely it has become: 1 - min(pi / mu, 1).
+
+        The task is valued as if it would explore no more, and novelty as if it would go on.
+        """
+        scores, probabilities = self.policy.scores[plane], self.probabilities
+        self.policy.weigh(self.action.mask, plane == NOVELTY, probabilities)
+        advantage, chance = 0.0, 1.0
+        for option in range(len(scores)):
+            advantage -= probabilities[option] * scores[option]
+        for option in self.action.taken:
+            advantage += scores[option]
+            chance *= probabilities[option]
+        return advantage, 1 - min(chance / self.action.chance, 1.0)
+
+    @kernel
+    def aim(self) -> float:
+        """Fill `slopes` for the action last judged. Returns the doubt about its advantage.
+
+        A sure policy has no slope at its favourite, so could never learn that it has gone bad.
+        The slope therefore leans toward what it would be under a uniform policy.
+        """
+        heads, mask, slopes = self.policy.heads, self.action.mask, self.slopes
+        doubts, doubt = self.policy.model.outputs[DOUBT, 1:], 0.0
+        lean = self.tuning.lean / self.crowd
+        for head in range(heads.count):
+            options, allowed = heads.span(head), 0
+            for option in options:
+                allowed += mask[option]
+            uniform, own = lean / allowed, 1 - lean
+            for option in options:
+                usual = own * self.probabilities[option] + uniform * mask[option]
+                slopes[option] = (option == self.action.taken[head]) - usual
+                doubt += (doubts[option] + self.tuning.floor) * slopes[option] ** 2
+            if self.neighbourliness[head]:
+                _blur(slopes[options.start : options.stop], self.neighbourliness[head])
+        return doubt * (1 + self.pace.hidden_share)
+
+    @kernel
+    def apply(self) -> None:
+        """Make the change. The hidden units learn only the task's scores, so V stays linear."""
+        model, tuning, pace, moved = self.policy.model, self.tuning, self.pace, self.moved
+        model.adjust(self.change, tuning.floor)
+        if pace.hidden_share > 0:
+            change, doubts, hidden = self.change[TASK], model.outputs[DOUBT], model.hidden
+            share, floor = np.float32(pace.hidden_share), np.float32(tuning.floor)
+            for output in range(len(moved)):
+                moved[output] = share * change[output] * (doubts[output] + floor)
+            moved[0] = 0
+            hidden.move_outputs(moved, 1 / tuning.lately)
+            least = tuning.caution * pace.error
+            step = hidden.backpropagate(model.features, moved, tuning.hidden_step, least)
+            hidden.enliven(tuning.liveliness, tuning.nudge * step)
+
+    @kernel
+    def visit(self) -> None:
+        """Count the action as tried here."""
+        self.moved[:] = 0
+        self.moved[0] = self.tuning.visit
+        for option in self.action.taken:
+            self.moved[1 + option] = self.tuning.visit
+        self.policy.model.visit(self.moved)
+
+    @kernel
+    def regret(self) -> float:
+        """How much worse the action is thought to be than the policy's own."""
+        return max(-self.judge(TASK)[0], 0.0)
+
+    @kernel
+    def novelty(self) -> float:
+        """Of the action here, from 0 to 1."""
+        summed = 0.0
+        for option in self.action.taken:
+            summed += self.policy.model.outputs[DOUBT, 1 + option] ** 2
+        return summed / len(self.action.taken)
+
+
+@kernel
+def _blur(slopes: Floats, correlation: float) -> None:
+    """What is learned of one level holds for its neighbours too. A lone slope keeps its height."""
+    for level in range(1, len(slopes)):
+        slopes[level] += correlation * slopes[level - 1]
+    for level in range(len(slopes) - 2, -1, -1):
+        slopes[level] = correlation * slopes[level + 1] + (1 - correlation**2) * slopes[level]

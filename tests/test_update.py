@@ -1,0 +1,167 @@
+"""The default agent's learning rule and its parts, worked by hand."""
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete
+
+import twinsense as ts
+from twinsense.agents.default.evidence import Correlations
+from twinsense.agents.default.knots import Surveyor
+from twinsense.agents.default.memory import Memory
+from twinsense.agents.default.pace import Pace
+from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.rewards import Rewards
+from twinsense.agents.default.tuning import Tuning
+from twinsense.agents.default.update import Trace, Update
+from twinsense.agents.heads import Heads
+from twinsense.agents.transition import Transition
+from twinsense.approximators.pairs import DOUBT, TASK, Pairs
+from twinsense.approximators.pairs.tables import Tables
+from twinsense.random import Random
+
+
+def update_for(options, ordered=False, **constants):
+    """On a model that is only its bias, so that outputs are weights."""
+    tuning, heads = Tuning(**constants), Heads.of(np.array([options]))
+    policy = TablePolicy.of(Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(5)), heads, tuning)
+    return Update.of(policy, Pace(tuning=tuning), np.array([ordered]))
+
+
+def test_one_update_by_hand():
+    constants = {"value_prior": 2, "score_prior": 4, "floor": 0.25, "lean": 0.5}
+    constants |= {"staleness": 0.5, "cut": 1, "value_lambda": 0.8, "score_lambda": 0.4}
+    update = update_for(2, **constants)
+    policy, weights = update.policy, update.policy.model.weights[0]
+    weights[TASK, :3], weights[DOUBT, :3] = [3, 1, 0], [0.25, 0.25, 0.75]
+    update.pace.decay = 0.5
+    policy.beta = np.log(3)  # so the policy is (3/4, 1/4), and its mean score is 3/4
+    update.action.taken[0], update.action.chance = 1, 0.5  # half as likely now: staleness 1/2
+    trace = Trace(next_value=4.0, for_value=2.0, for_scores=-1.0)
+    policy.look(np.zeros(1))
+
+    # td_error = 2.25 + 0.5 x 4 - 3 - (0 - 3/4) = 2, so the errors are 2 + 1 and 2 - 0.5.
+    assert update.regress(TASK, 2.25, 0.5, trace) == pytest.approx(2)
+    update.apply()
+    # The slopes are (0, 1) less the mean of the policy and a uniform one: (-5/8, 5/8).
+    gain = (1 - 0.5 * 0.5) / (1 + 2 * 0.5 + 4 * (0.5 + 1) * (5 / 8) ** 2)
+    learned = gain * 2 * 0.5 * 3
+    first = gain * 4 * 0.5 * (-5 / 8 * 1.5 - 0.5 * 1)
+    second = gain * 4 * 1 * (5 / 8 * 1.5)
+    assert weights[TASK, :3] == pytest.approx([3 + learned, 1 + first, second])
+    assert trace.next_value == pytest.approx(3 + learned)
+    assert trace.for_value == pytest.approx(0.8 * 0.5 * (3 - learned))
+    assert trace.for_scores == pytest.approx(0.4 * 0.5 * (1.5 - learned))
+
+
+def test_a_stale_action_that_did_badly_spares_the_value():
+    update = update_for(2, blame=4)
+    update.pace.error = 0.5
+    trusts = [update.trust(*case) for case in [(-12.0, 0.5), (-12.0, 0.0), (12.0, 1.0)]]
+    assert trusts == pytest.approx([1 / 4, 1, 1])
+
+
+def test_a_levels_lesson_reaches_its_neighbours():
+    update = update_for(5, ordered=True, neighbourliness=0.4, lean=0)
+    update.probabilities[0], update.action.taken[0] = 1, 3
+    update.aim()
+    levels = np.arange(5)
+    correlations = np.exp(-abs(levels[:, None] - levels) / (0.4 * 5))
+    assert update.slopes == pytest.approx(correlations @ [-1, 0, 0, 1, 0])
+
+
+def believed_range(rewards_at, steps=1000):
+    rewards = Rewards.of(0.99, True, Tuning(leap=10))
+    for step in range(steps):
+        rewards.judge(rewards_at.get(step, float(step % 2)), False, step)
+    return rewards.low, rewards.high
+
+
+@pytest.mark.parametrize(
+    ("rewards_at", "expected"),
+    [
+        ({}, (0, 1)),
+        ({500: 5.0}, (0, 5)),
+        ({0: 1e9}, (0, 11)),
+        ({500: -1e9}, (-10, 1)),
+        (dict.fromkeys(range(500, 530), -1e9), (-10, 1)),  # one fault, however long
+        ({200: -5000.0, 700: -4000.0}, (-5000, 1)),
+    ],
+)
+def test_a_reward_counts_in_full_once_it_has_recurred(rewards_at, expected):
+    assert believed_range(rewards_at) == expected
+
+
+def remembered(readings, rows=4096, novelty=None):
+    heads = Heads.of(np.array([2]))
+    memory, random = (
+        Memory.of(rows, np.array([0]), heads),
+        Random.drawn_from(np.random.default_rng(0)),
+    )
+    step = Transition.of(1, update_for(2).policy)
+    for number, reading in enumerate(readings):
+        step.readings[0], step.number = reading, number
+        row = memory.record(step, random)
+        memory.novelty[row] = novelty(reading) if novelty else 0
+    return memory
+
+
+def knots_for(readings):
+    tables = Tables.of(np.array([0]), 0)
+    Surveyor.of(Tuning()).start(tables, remembered(readings), 0, readings[-1])
+    return tables.knots[0], tables.resting[0]
+
+
+def test_knots_lie_evenly_where_there_are_readings():
+    usual = np.random.default_rng(0).uniform(50, 66, 2000)
+    knots, resting = knots_for(usual)
+    assert knots == pytest.approx(np.arange(50, 67), abs=0.3)
+    assert np.isnan(resting)
+    knots, _ = knots_for(np.where(np.arange(2000) % 20 == 19, -9999, usual))
+    assert knots[0] == -9999
+    assert np.diff(knots[knots > 0]).max() < 1.6
+    assert set(knots_for(np.arange(2000) % 9.0)[0]) == set(range(9))
+
+
+@pytest.mark.parametrize("usual", [0.0, 7.0])
+def test_a_flag_rests_at_its_usual_reading(usual):
+    raised = np.random.default_rng(0).random(2000) < 0.05
+    assert knots_for(np.where(raised, 3.0, usual))[1] == usual
+
+
+def test_memory_keeps_what_is_novel_through_a_long_spell_of_the_same():
+    readings = [*range(1, 33), *[0] * 5000]
+    memory = remembered(readings, rows=256, novelty=lambda reading: 0.5 if reading else 0.01)
+    assert set(memory.readings[:, 0]) == set(range(33))
+    assert not memory.readings[: memory.ring].any()
+
+
+def test_the_test_of_correlation_is_not_fooled_by_drift():
+    source, decay = np.random.default_rng(0), 0.7 ** np.arange(30)
+    drifts = np.float32([np.convolve(source.normal(size=4125), decay, "valid") for _ in range(401)])
+    series, others = drifts[0], drifts[1:].T.copy()
+    others[:, 0] += 0.3 * series
+    evidence = Correlations.of(1, 1, 400)
+    for start in range(0, 4096, 16):
+        evidence.add(0, others[start : start + 16], series[start : start + 16, None].copy())
+    related, *unrelated = (evidence.chi_squared(0, 0, sensor) for sensor in range(400))
+    assert np.mean(unrelated) == pytest.approx(1, abs=0.25)  # a plain correlation would give 2.9
+    assert related > 16
+
+
+def test_the_applied_action_gets_credit():
+    """The reward depends on the applied action alone, and that not at all on the proposal."""
+    agent = ts.make_agent("default", Discrete(2), Discrete(3), seed=0)
+    for step in range(4000):
+        state, overridden = step % 2, step % 4 < 2
+        agent.act(state)
+        agent.observe(0, 1.0 * overridden, True, False, applied=1 + state if overridden else 0)
+    assert agent.predict([0, 1], deterministic=True)[0].tolist() == [1, 2]
+
+
+def test_the_proposed_action_gets_credit_too():
+    """Asking for 2 gets 0 applied, gently. Asking for 0 outright is costly."""
+    agent = ts.make_agent("default", Box(0, 1, (1,)), Discrete(3), seed=0)
+    for _ in range(3000):
+        proposed = agent.act([0.5])
+        agent.observe([0.5], [-3.0, 0.0, 1.0][proposed], True, False, applied=proposed % 2)
+    assert agent.action_values([0.5])[2] > agent.action_values([0.5])[1] + 0.5
