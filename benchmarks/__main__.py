@@ -4,14 +4,26 @@ import re
 import sys
 import warnings
 
-from benchmarks import interfaces, learning, race, regression, speed
+from benchmarks import (
+    bsuite_scores,
+    interfaces,
+    learning,
+    race,
+    regression,
+    speed,
+    tuning,
+    yardstick,
+)
 from benchmarks.measuring import DOCS, machine
 
 SECTIONS = {
     "steps": ("benchmarks.md", learning.steps),
-    "held-out": ("benchmarks.md", learning.held_out),
+    "yardstick": ("benchmarks.md", yardstick.report),
+    "toy-text": ("benchmarks.md", learning.toy_text),
+    "bsuite": ("benchmarks.md", bsuite_scores.report),
     "paper-agents": ("benchmarks.md", learning.paper_agents),
-    "ablation": ("default-agent.md", learning.ablation),
+    "ablation": ("default-agent.md", tuning.ablation),
+    "sensitivity": ("default-agent.md", tuning.sensitivity),
     "race": ("benchmarks.md", race.report),
     "speed": ("benchmarks.md", speed.report),
     "interfaces": ("benchmarks.md", interfaces.report),

@@ -14,16 +14,6 @@ from twinsense.envs.swing_up import SECONDS_A_STEP
 from twinsense.experiments.markdown import code, table
 from twinsense.training.trial import Trial
 
-ABLATIONS = {
-    "Nothing": {},
-    "Selection": {"selective": False},
-    "Pair tables": {"pairs": 0},
-    "Hidden units": {"hidden": 0},
-    "Most replay": {"replays": 1},
-    "Growing horizon": {"growing_horizon": False},
-    "Fading": {"fading": False},
-}
-
 
 def over_seeds(measure, seeds, *arguments):
     jobs = (joblib.delayed(measure)(seed, *arguments) for seed in range(seeds))
@@ -36,9 +26,9 @@ def trained(trial, **limits):
     return agent, env, ts.train(agent, env, seed=trial.seed, **limits)
 
 
-def score(seed, task, settings=None):
+def score(seed, task):
     """Steps to the threshold, given three times the target; or the final return."""
-    trial = task.trial(seed, settings=settings or {})
+    trial = task.trial(seed)
     if task.fixed:
         return tasks.final_return(trained(trial, steps=task.steps)[2].returns)
     return trained(trial, steps=3 * task.steps, stop_at=task.threshold)[2].steps_to(task.threshold)
@@ -102,13 +92,13 @@ def best_return(task):
     return env.unwrapped.initial_state_distrib @ values
 
 
-def held_out():
+def toy_text():
     taxi = next(task for task in gym.registry if task.startswith("Taxi"))
     rows = []
     for task in ("FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", taxi, "Blackjack-v1"):
         row = {"Task": task}
-        for budget in (20_000, 100_000):
-            returns = over_seeds(greedy_return, 10, task, budget)
+        for budget in (20_000, 200_000):
+            returns = over_seeds(greedy_return, 5, task, budget)
             row[f"After {budget:,} steps"] = f"{np.median(returns):.3g}"
         solvable = hasattr(gym.make(task).unwrapped, "P")
         rows.append(row | {"Best possible": f"{best_return(task):.3g}" if solvable else ""})
@@ -145,23 +135,4 @@ def paper_agents():
         }
         for trial, measure, values, target in measured
     ]
-    return table(rows)
-
-
-def ablation():
-    noisy = dataclasses.replace(tasks.COMPILED_ACROBOT, noise=64, steps=7000)
-    key_match = dataclasses.replace(tasks.KEY_MATCH, seeds=6)
-    maze = dataclasses.replace(tasks.MAZE, seeds=100)
-    columns = {"Acrobot": tasks.COMPILED_ACROBOT, "+ 64 noise": noisy, "MazeBits": maze}
-    columns |= {"Pendulum": tasks.PENDULUM, "KeyMatch": key_match}
-    columns["Pumps"] = tasks.Task("examples.switch_bank:Pumps-v0", 0, 5000, seeds=10, fixed=True)
-    rows = []
-    for part, settings in ABLATIONS.items():
-        row = {"Left out": part, "Setting": " ".join(code(f"{k}={v}") for k, v in settings.items())}
-        for name, task in columns.items():
-            scores = over_seeds(score, task.seeds, task, settings)
-            unsolved = np.isinf(scores).sum()
-            note = f" ({unsolved}/{task.seeds})" if unsolved else ""
-            row[name] = f"{np.median(scores):,.{int(task.fixed)}f}{note}"
-        rows.append(row)
     return table(rows)

@@ -37,6 +37,7 @@ def final_return(returns):
 ACROBOT = Task("Acrobot-v1", -100, 5000)
 COMPILED_ACROBOT = Task("twinsense/Acrobot-v1", -100, 5000)
 NOISY_ACROBOT = Task("Acrobot-v1", -100, 7000, noise=64)
+COMPILED_NOISY_ACROBOT = Task("twinsense/Acrobot-v1", -100, 7000, noise=64)
 CART_POLE = Task("CartPole-v1", 475, 14_000)
 MOUNTAIN_CAR = Task("MountainCar-v0", -130, 6000)
 LANDER = Task("LunarLander-v3", 200, 50_000, seeds=10)
