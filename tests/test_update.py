@@ -5,14 +5,14 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import twinsense as ts
-from twinsense.agents.default.evidence import Correlations
-from twinsense.agents.default.knots import Surveyor
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.default.pace import Pace
-from twinsense.agents.default.policy import TablePolicy
 from twinsense.agents.default.rewards import Rewards
+from twinsense.agents.default.senses.evidence import Correlations
+from twinsense.agents.default.tables.knots import Surveyor
+from twinsense.agents.default.tables.pace import Pace
+from twinsense.agents.default.tables.policy import TablePolicy
+from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.default.update import Trace, Update
 from twinsense.agents.heads import Heads
 from twinsense.agents.transition import Transition
 from twinsense.approximators.pairs import DOUBT, TASK, Pairs

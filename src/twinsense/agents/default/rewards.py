@@ -4,10 +4,10 @@ import math
 from typing import Self
 
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.default.pace import LONG_RUN
 from twinsense.agents.default.tuning import Tuning
 from twinsense.jit import State, Unsaved, kernel
 
+LONG_RUN = 100_000  # steps; no mean looks further back, so that a plant can still change
 OCCASION = 64  # steps; extremes that lie closer together than this may be one fault
 
 

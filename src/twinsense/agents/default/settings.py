@@ -7,16 +7,16 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from twinsense.agents.default.keeper import TableKeeper
-from twinsense.agents.default.learner import DefaultLearner, Sweep
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.default.pace import Pace
-from twinsense.agents.default.policy import TablePolicy
 from twinsense.agents.default.rewards import Rewards
-from twinsense.agents.default.screening import Screen
-from twinsense.agents.default.selection import Selector
+from twinsense.agents.default.senses.screening import Screen
+from twinsense.agents.default.senses.selection import Selector
+from twinsense.agents.default.tables.keeper import TableKeeper
+from twinsense.agents.default.tables.learner import Sweep, TableLearner
+from twinsense.agents.default.tables.pace import Pace
+from twinsense.agents.default.tables.policy import TablePolicy
+from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.default.update import Trace, Update
 from twinsense.agents.heads import Heads
 from twinsense.agents.keeper import Keeper
 from twinsense.agents.learner import Learner
@@ -71,7 +71,7 @@ class Default(Settings):
 
     def build(
         self, sensors: Sensors, actions: Actions, source: np.random.Generator
-    ) -> DefaultLearner:
+    ) -> TableLearner:
         heads, tuning = Heads.of(actions.sizes), self.tuning()
         rows = self._capacity(sensors, actions)
         # A short memory replays the same few steps, which would otherwise drag the rest along.
@@ -82,7 +82,7 @@ class Default(Settings):
             TablePolicy.of(model, heads, tuning),
             Pace(restless=self.fading, tuning=tuning),
         )
-        return DefaultLearner(
+        return TableLearner(
             heads=heads,
             policy=policy,
             memory=Memory.of(rows, sensors.categories, heads),

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from twinsense.agents.default.learner import DefaultLearner
-from twinsense.agents.default.succession import take_over
+from twinsense.agents.default.tables.learner import TableLearner
+from twinsense.agents.default.tables.succession import take_over
 from twinsense.agents.keeper import Keeper, fill
 from twinsense.approximators.pairs import NOVELTY, TASK
 from twinsense.approximators.pairs.tables import COARSE, FINE, NOBODY, PAIRED_CATEGORIES
@@ -26,7 +26,7 @@ IN_THE_RULE = {
 class TableKeeper(Keeper):
     """The task's rows that are not in use are cleared before they next are, so need no keeping."""
 
-    learner: DefaultLearner
+    learner: TableLearner
 
     def rule(self) -> TableRule:
         """Its tables are views of the model's own rows."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from twinsense.agents.default.influence import Influence
 from twinsense.agents.default.memory import APPLIED, KEEPSAKES, PROPOSED, Memory
-from twinsense.agents.default.pace import Pace
-from twinsense.agents.default.policy import TablePolicy
 from twinsense.agents.default.rewards import Rewards
-from twinsense.agents.default.selection import WARM_UP, Selector
+from twinsense.agents.default.senses.influence import Influence
+from twinsense.agents.default.senses.selection import WARM_UP, Selector
+from twinsense.agents.default.tables.pace import Pace
+from twinsense.agents.default.tables.policy import TablePolicy
+from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.default.update import Trace, Update
 from twinsense.agents.learner import Learner
 from twinsense.agents.transition import NONE, Transition
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
@@ -32,7 +32,7 @@ class Sweep(State):
     remaining: int = 0
 
 
-class DefaultLearner(Learner):
+class TableLearner(Learner):
     """It only watches for its first `WARM_UP` steps."""
 
     policy: TablePolicy

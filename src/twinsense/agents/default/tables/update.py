@@ -13,8 +13,8 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.default.pace import Pace
-from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.tables.pace import Pace
+from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tuning import Tuning
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
 from twinsense.jit import Bools, Floats, Ints, Singles, State, kernel

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from twinsense.agents.default.learner import DefaultLearner
-from twinsense.agents.default.selection import SPAN, WARM_UP
+from twinsense.agents.default.senses.selection import SPAN, WARM_UP
+from twinsense.agents.default.tables.learner import TableLearner
 from twinsense.agents.policy import Assessment
 from twinsense.agents.transition import Transition
 from twinsense.approximators.pairs import DOUBT, TASK
@@ -14,7 +14,7 @@ from twinsense.jit import Floats
 from twinsense.random import Random
 
 
-def take_over(learner: DefaultLearner, experience: Experience, steps: int) -> None:
+def take_over(learner: TableLearner, experience: Experience, steps: int) -> None:
     """The learner's policy is in place, and was learned in `steps` steps. Its answers stay."""
     policy, pace, selector = learner.policy, learner.pace, learner.selector
     values, errors = _remember(learner, experience)
@@ -34,7 +34,7 @@ def take_over(learner: DefaultLearner, experience: Experience, steps: int) -> No
     selector.influence.survey(policy.model, learner.memory, pace.error)
 
 
-def _remember(learner: DefaultLearner, experience: Experience) -> tuple[Floats, Floats]:
+def _remember(learner: TableLearner, experience: Experience) -> tuple[Floats, Floats]:
     """Fill memory. Returns the value of each step's state, and its TD error."""
     policy, rewards = learner.policy, learner.rewards
     step = Transition.of(experience.readings.shape[1], policy)
@@ -58,7 +58,7 @@ def _remember(learner: DefaultLearner, experience: Experience) -> tuple[Floats, 
     return np.array(values), np.array(errors)
 
 
-def _change_units(learner: DefaultLearner, values: Floats) -> None:
+def _change_units(learner: TableLearner, values: Floats) -> None:
     """The values tell of rewards that memory may no longer hold."""
     policy, rewards = learner.policy, learner.rewards
     steady = values * (1 - rewards.discount)

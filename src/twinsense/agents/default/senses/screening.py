@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.default.evidence import Correlations, Standardiser
+from twinsense.agents.default.senses.evidence import Correlations, Standardiser
 from twinsense.agents.heads import Heads
 from twinsense.agents.transition import Transition
 from twinsense.approximators.pairs.tables import NOBODY

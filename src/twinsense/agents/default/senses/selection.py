@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.default.influence import Influence
-from twinsense.agents.default.knots import Surveyor, is_outside
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.default.partners import Matchmaker
-from twinsense.agents.default.screening import ANCHORS, BLOCK, WINDOW, Screen
+from twinsense.agents.default.senses.influence import Influence
+from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
+from twinsense.agents.default.tables.knots import Surveyor, is_outside
+from twinsense.agents.default.tables.partners import Matchmaker
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
 from twinsense.agents.transition import Transition

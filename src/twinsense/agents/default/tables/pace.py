@@ -2,12 +2,12 @@
 
 import math
 
-from twinsense.agents.default.policy import TablePolicy
+from twinsense.agents.default.rewards import LONG_RUN
+from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tuning import Tuning
 from twinsense.jit import State, Unsaved, kernel
 
 COLDEST = 1e-9  # in units; single precision tells no closer scores apart
-LONG_RUN = 100_000  # steps; no mean looks further back, so that a plant can still change
 EXPEDITION = 4096  # steps, whose allowance for exploring can be spent at once
 MOST_MIXED = 16  # sensors; more than this make the hidden units no more needed
 

@@ -1,0 +1,1 @@
+"""Choosing what to read, for either learner."""
