@@ -2,30 +2,63 @@
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 from gymnasium.utils.env_checker import data_equivalence
 
 import twinsense as ts
-from benchmarks.yardstick import DRAWS, HELD_OUT, TUNING, Family, measure
+from benchmarks.yardstick import CONTINUOUS, DRAWS, HELD_OUT, HIDDEN, TUNING, Family, measure
+from benchmarks.yardstick.actuators import is_continuous
 from benchmarks.yardstick.contextual import Bandit, bandit
-from benchmarks.yardstick.linear import Plant
+from benchmarks.yardstick.linear import Plant, regulate
+from benchmarks.yardstick.peaks import Peaks
 from benchmarks.yardstick.tabular import END, tabulate
 from twinsense.spaces.actions import Actions
 
-FAMILIES = {family.name: family for family in TUNING}
+
+def brisk_drift(rng, variant):
+    """Dead time, a hidden drift and a noisy sensor, all quick enough for a short run to average."""
+    drift, drive, valve = (
+        [[0.5, 0.5, 0.5], [0, 0.9, 0], [0, 0, 0]],
+        [[0], [0], [1]],
+        Box(0, 1, (1,)),
+    )
+    return regulate(
+        drift, drive, [[1, 0, 0]], 0.1, [0, 0.4, 0], [0, 0, 0], valve, seen=[0], blur=0.3
+    )
+
+
+STEPS = 40_000
+FAMILIES = {
+    family.name: family for family in (*TUNING, *CONTINUOUS, *HIDDEN, Family(brisk_drift, 100))
+}
 SAMPLE = [("stock", 1), ("kiln", 0), ("balance", 0), ("set-point", 1), ("switches", 1)]
+SAMPLE += [("valves", 1), ("throttle", 0), ("dose", 0), ("blend", 1)]
+SAMPLE += [("brisk-drift", 0), ("cue", 0)]
 
 
-def best_choices(rules):
+def best_action(rules, space):
     if isinstance(rules, Plant):
-        wanted = -rules.gain @ rules.readings
-        return np.abs(rules.levels - wanted[:, None]).argmin(axis=1)
+        wanted = (-rules.gain @ rules.estimate - rules.lowest) / rules.pace
+        return wanted if isinstance(space, Box) else wanted.round()
+    if isinstance(rules, Peaks):
+        mode = rules.heights[rules.context].argmax()
+        switches = divmod(mode, 2) if isinstance(space, Dict) else ()
+        return [*rules.ideals[rules.context, mode], *switches]
     if isinstance(rules, Bandit):
         return rules.regrets[rules.context].argmin(axis=1)
-    return np.array(np.unravel_index(rules.regrets[rules.clock, rules.state].argmin(), rules.sizes))
+    best = np.array(np.unravel_index(rules.regrets[rules.clock, rules.state].argmin(), rules.sizes))
+    return (best + 0.5) / rules.sizes if rules.smooth else best
 
 
-def simulated_scores(task, choose, steps=40_000):
+def random_actions(space, rng, count):
+    """(count, heads), as the rules take them."""
+    if isinstance(space, Dict):
+        return np.hstack([random_actions(part, rng, count) for part in space.values()])
+    shares = rng.random((count, *(space.shape or (1,))))
+    return shares if is_continuous(space) else np.floor(shares * Actions(space).sizes)
+
+
+def simulated_scores(task, choose, steps=STEPS):
     """A policy's score by the rewards that it is paid, and by its regrets."""
     problem, disguise, env = task.problem, task.disguise, task.make_env().unwrapped
     dynamics, paid, regret, episodes, taken = env.dynamics, 0.0, 0.0, 0, 0
@@ -33,7 +66,8 @@ def simulated_scores(task, choose, steps=40_000):
         env.reset(seed=None if taken else 0)
         episodes += 1
         for _ in range(problem.horizon or steps):
-            reward, terminated = dynamics.step(choose(dynamics.rules))
+            dynamics.action[:] = choose(dynamics.rules)
+            reward, terminated = dynamics.advance()
             paid += reward / disguise.scale - disguise.offset
             regret, taken = regret + dynamics.rules.regret, taken + 1
             if terminated:
@@ -45,10 +79,36 @@ def simulated_scores(task, choose, steps=40_000):
 @pytest.mark.parametrize(("name", "draw"), SAMPLE)
 def test_the_best_policy_scores_one_and_a_random_one_zero(name, draw):
     task, rng = FAMILIES[name].draw(draw), np.random.default_rng(0)
-    sizes = Actions(task.problem.actions).sizes
-    assert simulated_scores(task, best_choices) == pytest.approx((1, 1), abs=0.04)
-    scores = simulated_scores(task, lambda _: (rng.random(len(sizes)) * sizes).astype(int))
-    assert scores == pytest.approx((0, 0), abs=0.06)
+    space = task.problem.actions
+    scores = simulated_scores(task, lambda rules: best_action(rules, space))
+    assert scores == pytest.approx((1, 1), abs=0.04)
+    actions = iter(random_actions(space, rng, 2 * STEPS))
+    assert simulated_scores(task, lambda _: next(actions)) == pytest.approx((0, 0), abs=0.06)
+
+
+def test_a_noisy_sensor_worked_by_hand():
+    """Cancel a load of variance 1, new each step, that is read with noise of variance 1.
+
+    The estimate is half the reading, and is wrong with variance 1/2. With an effort of 1, the best
+    input is minus half the estimate: it costs 1/8, and leaves 1/2 + 1/8.
+    """
+    drift, drive, valve = [[0, 1], [0, 0]], [[1], [0]], Box(0, 1, (1,))
+    problem = regulate(drift, drive, [[1, 0]], 1.0, [0, 1], [0, 0], valve, seen=[1], blur=1.0)
+    assert (problem.rules.gain @ problem.rules.trust).item() == pytest.approx(1 / 4)
+    assert problem.best == pytest.approx(-3 / 4)
+
+
+def test_a_continuous_action_reaches_the_rules_unrounded_in_any_units():
+    env = FAMILIES["blend"].draw(0).make_env()
+    env.reset(seed=0)
+    box, shares = env.action_space["amounts"], []
+    for amount in box.low, box.low + 0.123 * (box.high - box.low), box.high:
+        env.step({"mode": 2, "amounts": amount})
+        share, mode = env.dynamics.action
+        assert mode == 2
+        shares.append(share)
+    assert sorted(shares[::2]) == pytest.approx([0, 1], abs=1e-5)
+    assert abs(shares[1] - shares[0]) == pytest.approx(0.123, abs=1e-5)
 
 
 def test_a_rare_penalty_counts_at_its_mean():
@@ -81,7 +141,7 @@ def test_a_problem_that_one_action_solves_is_not_fair():
     assert not problem.fair
 
 
-@pytest.mark.parametrize("family", TUNING + HELD_OUT, ids=lambda family: family.name)
+@pytest.mark.parametrize("family", [*FAMILIES.values(), *HELD_OUT], ids=lambda family: family.name)
 def test_a_task_follows_from_its_seed_and_keeps_to_its_spaces(family):
     for task in map(family.draw, DRAWS):
         first, second = task.make_env(), task.make_env()

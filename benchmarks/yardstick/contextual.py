@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.yardstick.problems import Problem, Rules
-from twinsense.jit import Floats, Ints, copy, kernel
+from twinsense.jit import Floats, copy, kernel
 from twinsense.random import Random
 
 
@@ -24,10 +24,10 @@ class Bandit(Rules):
         copy(self.contexts[self.context], self.readings)
 
     @kernel
-    def step(self, choices: Ints, random: Random) -> tuple[float, bool]:
+    def step(self, action: Floats, random: Random) -> tuple[float, bool]:
         reward, self.regret = 0.0, 0.0
-        for head in range(len(choices)):
-            chosen = self.context, head, choices[head]
+        for head in range(len(action)):
+            chosen = self.context, head, int(action[head])
             reward += self.pay[chosen] - self.penalty * (random.fraction() < self.hazards[chosen])
             self.regret += self.regrets[chosen]
         self.reset(random)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium import Space, spaces
 
+from benchmarks.yardstick.actuators import ActuatedEnv, Actuators, is_continuous
 from benchmarks.yardstick.problems import Rules
 from twinsense.envs.base import CompiledEnv, Dynamics
 from twinsense.jit import Floats, Ints, kernel
@@ -21,6 +22,7 @@ class Disguised(Dynamics):
 
     rules: Rules
     random: Random
+    action: Floats  # (heads,), as the rules take it
     useless: Floats  # (useless,), each N(0, 1)
     correlations: Floats  # (useless,)
     sources: Ints  # (sensors,), counting the real ones and then the useless
@@ -41,7 +43,13 @@ class Disguised(Dynamics):
 
     @kernel
     def step(self, choices: Ints) -> tuple[float, bool]:
-        reward, terminated = self.rules.step(choices, self.random)
+        for head in range(len(choices)):
+            self.action[head] = choices[head]
+        return self.advance()
+
+    @kernel
+    def advance(self) -> tuple[float, bool]:
+        reward, terminated = self.rules.step(self.action, self.random)
         self.regrets[self.steps % len(self.regrets)] = self.rules.regret
         self.steps += 1
         self.read()
@@ -85,6 +93,7 @@ class Disguise:
     offset: float
     noise: float
     density: float
+    actuators: Actuators
 
     @classmethod
     def drawn(cls, rng, problem, may_thin):
@@ -113,21 +122,26 @@ class Disguise:
             offset=0.0 if problem.horizon else stake * _signed_decades(rng, -0.5, 2),
             noise=stake * rng.choice([0.0, 0.1, 0.3, 1.0]),
             density=rng.choice([1.0, 0.5, 0.25]) if may_thin else 1.0,
+            actuators=Actuators.drawn(rng, problem.actions),
         )
 
     def env(self, problem, logged_steps):
         """A new environment, with no time limit. Seeding its reset seeds all of it."""
         fields = dict(vars(self))
-        observations = fields.pop("observations")
+        observations, actuators = fields.pop("observations"), fields.pop("actuators")
         dynamics = Disguised(
             readings=np.zeros(len(self.sources)),
             rules=copy.deepcopy(problem.rules),
             random=Random.drawn_from(np.random.default_rng()),
+            action=np.zeros(len(actuators.zeros)),
             useless=np.zeros(len(self.correlations)),
             regrets=np.zeros(logged_steps),
             **fields,
         )
-        env = CompiledEnv(dynamics, observations, problem.actions, None)
+        if is_continuous(problem.actions):
+            env = ActuatedEnv(dynamics, observations, actuators)
+        else:
+            env = CompiledEnv(dynamics, observations, problem.actions, None)
         env.random = dynamics.random
         return env
 

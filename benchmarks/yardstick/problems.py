@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gymnasium import Space
 
-from twinsense.jit import Floats, Ints, State
+from twinsense.jit import Floats, State
 from twinsense.random import Random
 
 
@@ -23,8 +23,11 @@ class Rules(State):
         """Start an episode."""
         raise NotImplementedError
 
-    def step(self, choices: Ints, random: Random) -> tuple[float, bool]:
-        """Apply one choice from each head. Returns the reward and whether it terminated."""
+    def step(self, action: Floats, random: Random) -> tuple[float, bool]:
+        """Returns the reward and whether it terminated.
+
+        Each element of the action is the number of a choice, or a share of a continuous range.
+        """
         raise NotImplementedError
 
 

@@ -8,7 +8,7 @@ from gymnasium.wrappers import TimeLimit
 
 import twinsense as ts
 from benchmarks.yardstick.held_out import HELD_OUT
-from benchmarks.yardstick.tuning import TUNING
+from benchmarks.yardstick.tuning import CONTINUOUS, HIDDEN, TUNING
 from twinsense.experiments.markdown import table
 
 DRAWS = (0, 1)
@@ -65,8 +65,8 @@ def _episode_scores(problem, regrets, lengths):
 
 
 def report(seeds=range(5), make_agent=None):
-    """A Markdown table for the tuning families, and one for the held-out ones."""
-    groups = {"Tuning": TUNING, "Held out": HELD_OUT}
+    """A Markdown table for each group of tuning families, and one for the held-out ones."""
+    groups = {"Tuning": TUNING, "Continuous": CONTINUOUS, "Hidden": HIDDEN, "Held out": HELD_OUT}
     return "\n\n".join(group_table(*group, seeds, make_agent) for group in groups.items())
 
 

@@ -1,8 +1,9 @@
 """Problems with few enough states to list, solved by dynamic programming."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from gymnasium.spaces import Box
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
@@ -29,6 +30,7 @@ class Table(Rules):
     shown: Floats  # (states, sensors)
     blur: Floats  # (sensors,), the width of uniform noise on each
     starts: int  # an episode begins in one of the first this many states
+    smooth: bool = False  # whether actions are continuous
     state: int = 0
     clock: int = 0
 
@@ -38,13 +40,16 @@ class Table(Rules):
         self.enter(random.below(self.starts), random)
 
     @kernel
-    def step(self, choices: Ints, random: Random) -> tuple[float, bool]:
-        action = 0
+    def step(self, action: Floats, random: Random) -> tuple[float, bool]:
+        joint = 0
         for head in range(len(self.sizes)):
-            action = action * self.sizes[head] + choices[head]
-        self.regret = self.regrets[self.clock, self.state, action]
+            size, level = self.sizes[head], action[head]
+            if self.smooth:
+                level = min(max(size * level - 0.5 + random.fraction(), 0.0), size - 1.0)
+            joint = joint * size + int(level)
+        self.regret = self.regrets[self.clock, self.state, joint]
         self.clock = min(self.clock + 1, len(self.regrets) - 1)
-        pair = self.state * self.regrets.shape[2] + action
+        pair = self.state * self.regrets.shape[2] + joint
         outcome, luck = self.first[pair], random.fraction()
         while luck >= self.chances[outcome] and outcome + 1 < self.first[pair + 1]:
             luck -= self.chances[outcome]
@@ -166,6 +171,15 @@ def tabulate(starts, actions, outcomes, *, horizon=None, categories=None, show=t
         starts=beginnings,
     )
     return Problem(table, actions, best, random, horizon, categories, fair)
+
+
+def smoothed(problem):
+    """Make its actions continuous: a value between two levels takes one of them by chance.
+
+    A uniform value takes each level equally often, so the best and random figures stay.
+    """
+    problem.rules.smooth = True
+    return replace(problem, actions=Box(0, 1, problem.rules.sizes.shape))
 
 
 def either(chance):

@@ -1,6 +1,6 @@
 """The families that nothing is tuned on. They show how the default agent does on a new task."""
 
-from benchmarks.yardstick.held_out import machines, operations
+from benchmarks.yardstick.held_out import machines, operations, processes
 from benchmarks.yardstick.tasks import Family
 
 HELD_OUT = (
@@ -10,4 +10,7 @@ HELD_OUT = (
     Family(machines.courier, 30_000),
     Family(machines.rover, 30_000),
     Family(machines.vibration, 20_000),
+    Family(processes.furnace, 20_000),
+    Family(processes.conveyor, 15_000),
+    Family(processes.swell, 20_000),
 )
