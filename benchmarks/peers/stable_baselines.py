@@ -33,6 +33,7 @@ SETTINGS = {
         "n_epochs": 20,
         "n_steps": 32,
     },
+    ("SAC", "Pendulum-v1"): {"learning_rate": 1e-3},
     ("A2C", "twinsense/MazeBits-v0"): {"ent_coef": 0.01, "gamma": 0.95},
 }
 COPIES = {("PPO", "Acrobot-v1"): 16, ("PPO", "CartPole-v1"): 8}
@@ -54,6 +55,7 @@ def run(task, seed, algorithm, most_steps):
 
     watch = Stopwatch(task)
     model.learn(most_steps, after_step)
+    watch.steps = model.num_timesteps
     result, observation = watch.result(), env.observation_space.sample()
     predictions = timeit.repeat(lambda: model.predict(observation, deterministic=True), number=50)
     return result | {"predict_seconds": min(predictions) / 50}

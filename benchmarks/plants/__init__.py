@@ -1,0 +1,1 @@
+"""Plants that never reset, each with the controller that runs it today."""

@@ -1,0 +1,25 @@
+"""Measuring one row of a table of targets leaves the others as they were."""
+
+import joblib
+
+from benchmarks import pages
+from benchmarks.targets import Row, as_table, at_least, at_most, updated
+
+
+def test_rows_are_measured_apart_and_kept_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "DOCS", tmp_path)
+    (tmp_path / pages.PAGE).write_text("Before\n<!-- some -->\n<!-- /some -->\nAfter")
+    rows = {
+        "a": Row("A", lambda seed, _: (1000 * seed, 3), {"x": at_least(900), "y": at_most(2)}, "P"),
+        "b": Row("B", lambda seed, _: -(seed**2), {"x": at_most(-4)}),
+    }
+    with joblib.parallel_config("sequential"):
+        for name, seeds in ("b", None), ("a", 1), ("a", 3):
+            pages.write(pages.PAGE, "some", as_table(updated("some", rows, [name], seeds)))
+    stored = pages.stored_rows("some")
+    assert [[row[key] for key in ("Task", "Seeds", "Median", "Met")] for row in stored] == [
+        ["A", "3", "1,000; 3", "**no**"],
+        ["B", "5", "-4", "yes"],
+    ]
+    assert [pages.number(row["Median"]) for row in stored] == [1000, -4]
+    assert (tmp_path / pages.PAGE).read_text().endswith("|\n<!-- /some -->\nAfter")
