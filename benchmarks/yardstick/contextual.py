@@ -7,14 +7,10 @@ from twinsense.jit import Floats, copy, kernel
 from twinsense.random import Random
 
 
-class Bandit(Rules):
-    """Each step shows one of the contexts, and pays the sum of what each head's choice earns."""
+class Contextual(Rules):
+    """Each step shows one of the contexts, at random."""
 
     contexts: Floats  # (contexts, sensors)
-    pay: Floats  # (contexts, heads, options)
-    hazards: Floats  # like `pay`: the chance of losing `penalty` as well
-    regrets: Floats  # like `pay`
-    penalty: float
     ends: bool
     context: int = 0
 
@@ -22,6 +18,15 @@ class Bandit(Rules):
     def reset(self, random: Random) -> None:
         self.context = random.below(len(self.contexts))
         copy(self.contexts[self.context], self.readings)
+
+
+class Bandit(Contextual):
+    """It pays the sum of what each head's choice earns."""
+
+    pay: Floats  # (contexts, heads, options)
+    hazards: Floats  # like `pay`: the chance of losing `penalty` as well
+    regrets: Floats  # like `pay`
+    penalty: float
 
     @kernel
     def step(self, action: Floats, random: Random) -> tuple[float, bool]:

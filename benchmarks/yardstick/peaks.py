@@ -6,29 +6,22 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 from scipy.special import ndtr
 
-from benchmarks.yardstick.problems import Problem, Rules
-from twinsense.jit import Floats, copy, kernel
+from benchmarks.yardstick.contextual import Contextual
+from benchmarks.yardstick.problems import Problem
+from twinsense.jit import Floats, kernel
 from twinsense.random import Random
 
 
-class Peaks(Rules):
+class Peaks(Contextual):
     """Each amount pays a bell curve about its ideal. The mode decides the ideals and the height.
 
     An action is the amounts, and then one choice or some switches, which spell the mode in binary.
     """
 
-    contexts: Floats  # (contexts, sensors)
     heights: Floats  # (contexts, modes)
     ideals: Floats  # (contexts, modes, amounts)
     most: Floats  # (contexts,), the best pay
     width: float
-    ends: bool
-    context: int = 0
-
-    @kernel
-    def reset(self, random: Random) -> None:
-        self.context = random.below(len(self.contexts))
-        copy(self.contexts[self.context], self.readings)
 
     @kernel
     def step(self, action: Floats, random: Random) -> tuple[float, bool]:
