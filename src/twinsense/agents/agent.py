@@ -56,8 +56,10 @@ class Agent(Stream):
 
         # All that a control loop can call is compiled now, its error paths included.
         rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
-        self._no_masks = self._no_mask[None]
-        self._answer = bind(port.consult, rows, self._no_masks, True, choices, self._inbox, tables)
+        self._unlimited = self._no_mask[None], self._free[None]
+        self._answer = bind(
+            port.consult, rows, *self._unlimited, True, choices, self._inbox, tables
+        )
         sensors.complaint(rows)
         core.learner.relevance()
 
@@ -81,25 +83,27 @@ class Agent(Stream):
         deterministic: bool = False,
         *,
         mask: Any = None,
+        guide: Any = None,
     ) -> tuple[Any, None]:
         """Actions for one observation or a batch, without learning (Stable-Baselines3's form).
 
-        A batch takes one mask for all rows, or a list or array with one for each.
+        A batch takes one mask for all rows, or a list or array with one for each, and a batch
+        of guides.
         """
-        choices = self._consult(observation, mask, exploring=not deterministic).choices
-        return self.actions.decode(choices), None
+        answers = self._consult(observation, mask, guide, not deterministic, choosing=True)
+        return self.actions.decode(answers.choices), None
 
-    def value(self, observation: Any) -> Any:
+    def value(self, observation: Any, *, guide: Any = None) -> Any:
         """V(s), or the largest Q(s, a), in the reward's units: a float, or an array for a batch."""
-        return self._consult(observation).values
+        return self._consult(observation, guide=guide).values
 
-    def action_values(self, observation: Any) -> Floats:
+    def action_values(self, observation: Any, *, guide: Any = None) -> Floats:
         """Q(s, a) for each option, or its negative energy for Yoshida's actor-critics."""
-        return self._consult(observation).scores
+        return self._consult(observation, guide=guide).scores
 
-    def probabilities(self, observation: Any, mask: Any = None) -> Floats:
+    def probabilities(self, observation: Any, mask: Any = None, *, guide: Any = None) -> Floats:
         """How likely `act` is to take each option, in the order of `action_values`."""
-        return self._consult(observation, mask, exploring=True).probabilities
+        return self._consult(observation, mask, guide, exploring=True).probabilities
 
     @property
     def relevance(self) -> Floats:
@@ -152,18 +156,30 @@ class Agent(Stream):
     def __setstate__(self, state: tuple[Header, Arrays]) -> None:
         unpack(self, *state)
 
-    def _consult(self, observation: Any, mask: Any = None, exploring: bool = False) -> _Answers:
+    def _consult(
+        self,
+        observation: Any,
+        mask: Any = None,
+        guide: Any = None,
+        exploring: bool = False,
+        choosing: bool = False,
+    ) -> _Answers:
         rows, is_batch = self.sensors.rows(observation)
-        if mask is None and not self.masks.observed:
-            allowed = self._no_masks
-        elif is_batch:
-            allowed = self.masks.for_batch(observation, mask, len(rows))
-        else:
-            allowed = self.masks.for_step(observation, mask, "mask")[None]
-        choices = np.empty((len(rows), len(self._outbox)), np.int64)
+        masks, (allowed, leeways) = self.masks, self._unlimited
+        if mask is not None or masks.observed:
+            if is_batch:
+                allowed = masks.for_batch(observation, mask, len(rows))
+            else:
+                allowed = masks.for_step(observation, mask, "mask")[None]
+        if guide is not None or (mask is not None and self._has_bounds):
+            if is_batch:
+                leeways = masks.leeways(mask, guide, len(rows))
+            else:
+                leeways = masks.leeway(mask, guide)[None]
+        choices = np.empty((len(rows), len(self._outbox) * choosing), np.int64)
         values, tables = np.empty(len(rows)), np.empty((2, len(rows), len(self.port.aside.scores)))
         try:
-            self._answer(rows, allowed, exploring, choices, values, tables)
+            self._answer(rows, allowed, leeways, exploring, choices, values, tables)
         except DataError as error:
             raise self.explain(error, rows) from None
         if is_batch:

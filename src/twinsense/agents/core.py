@@ -10,9 +10,10 @@ from twinsense.agents.learner import Learner
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
 from twinsense.errors import DataError, DivergenceError
-from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, copy_rows, kernel
 from twinsense.jit.calls import Remote, call
 from twinsense.random import Random, generator
+from twinsense.spaces.leeway import GUIDE, UNGUIDED
 from twinsense.spaces.sensors import Sensors, first_bad
 
 
@@ -41,7 +42,12 @@ class Core(State):
     def decide(
         self, readings: Floats, mask: Bools, assessment: Assessment, random: Random, choices: Ints
     ) -> None:
-        """Assess, then sample an action if exploring, or else take the most likely."""
+        """Assess, then sample an action if exploring, or else take the most likely.
+
+        With no room for `choices`, it only assesses.
+        """
+        if len(choices):
+            self.policy.check_guide(assessment.leeway[GUIDE, 0] != UNGUIDED)
         self.policy.assess(readings, mask, assessment)
         checksum = assessment.value
         for score in assessment.scores:
@@ -49,9 +55,10 @@ class Core(State):
         if not math.isfinite(checksum):
             raise DivergenceError(
                 "learning has diverged: the model's outputs are no longer finite. "
-                "Go back to a checkpoint, and lower the step size or the size of the rewards"
+                "Go back to a checkpoint. For a paper's agent, lower the step size or the rewards"
             )
-        self.policy.choose(assessment, random, not assessment.exploring, choices)
+        if len(choices):
+            self.policy.choose(assessment, random, not assessment.exploring, choices)
 
     @kernel
     def learn(self, step: Transition) -> None:
@@ -74,7 +81,6 @@ class Port(State):
     # Questions must not affect training, and so use these.
     aside: Assessment
     aside_random: Random
-    aside_choices: Ints  # (heads,)
 
     @classmethod
     def to(cls, core: Core, sensors: Sensors, seed: int) -> Self:
@@ -89,9 +95,8 @@ class Port(State):
             steps=core.steps,
             heads=core.policy.heads,
             categories=sensors.categories,
-            aside=step.assessment,
+            aside=core.policy.new_assessment(in_stream=False),
             aside_random=Random.drawn_from(generator(seed, "predicting")),
-            aside_choices=step.choices,
         )
 
     @kernel
@@ -114,15 +119,15 @@ class Port(State):
         """The one door to the learner."""
         step.number = self.steps[0]
         if step.assessed_at != step.number:  # other streams have taught the policy since
-            random, choices = self.aside_random, self.aside_choices
-            call(self.decide, (step.readings, step.mask, step.assessment, random, choices))
+            nothing = step.choices[:0]
+            call(self.decide, (step.readings, step.mask, step.assessment, self.random, nothing))
         call(self.learn, (step,))
 
     @kernel
-    def ask(self, readings: Floats, mask: Bools, exploring: bool, choices: Ints) -> None:
-        """Choose without any effect on training. The assessment is left in `aside`."""
+    def ask(self, readings: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
+        """Choose without any effect on training, as the flags of `aside` say, and fill that in."""
         self.check(readings, mask)
-        self.aside.exploring = exploring
+        copy_rows(leeway, self.aside.leeway)
         call(self.decide, (readings, mask, self.aside, self.aside_random, choices))
 
     @kernel
@@ -130,14 +135,20 @@ class Port(State):
         self,
         rows: Floats,
         masks: Bools,
+        leeways: Ints,
         exploring: bool,
         choices: Ints,
         values: Floats,
         tables: Floats,
     ) -> None:
-        """Ask about a batch, with one mask or one each. `tables` gets scores, probabilities."""
+        """Ask about a batch, with one mask and leeway or one each.
+
+        If `choices` has no columns, it is for `values` and `tables`: scores, then probabilities.
+        """
+        self.aside.exploring, self.aside.scoring = exploring, choices.shape[1] == 0
         for row in range(len(rows)):
-            self.ask(rows[row], masks[row if len(masks) > 1 else 0], exploring, choices[row])
+            mask, leeway = masks[min(row, len(masks) - 1)], leeways[min(row, len(leeways) - 1)]
+            self.ask(rows[row], mask, leeway, choices[row])
             values[row] = self.aside.value
             copy(self.aside.scores, tables[0, row])
             copy(self.aside.probabilities, tables[1, row])

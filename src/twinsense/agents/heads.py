@@ -7,28 +7,59 @@ import numpy as np
 
 from twinsense.jit import Bools, Floats, Ints, State, kernel
 from twinsense.random import Random
+from twinsense.spaces import leeway
 
 LOWEST_EXPONENT = -60.0
 """An allowed option's weight is at least exp of this, so only a masked one has probability 0."""
 
 
 class Heads(State):
-    """Head h owns the options from first[h] up to first[h + 1]."""
+    """Head h owns the options from first[h] up to first[h + 1].
+
+    A continuous head has far more choices than options, which are marks along its range.
+    """
 
     first: Ints  # (heads + 1,)
     count: int
+    highest: Ints  # (heads,), of each one's choices
+    continuous: Bools  # (heads,)
     no_mask: Bools  # (options,), all True
+    free: Ints  # (3, heads), the leeway of a step with no bounds and no guide
 
     @classmethod
-    def of(cls, sizes: Ints) -> Self:
+    def of(cls, sizes: Ints, highest: Ints | None = None) -> Self:
         """Heads with these numbers of options."""
-        first = np.concatenate([[0], np.cumsum(sizes)])
-        return cls(first=first, count=len(sizes), no_mask=np.ones(first[-1], bool))
+        highest = sizes - 1 if highest is None else highest
+        first = np.cumsum([0, *sizes], dtype=np.int64)
+        return cls(
+            first=first,
+            count=len(sizes),
+            highest=highest,
+            continuous=highest >= sizes,
+            no_mask=np.ones(first[-1], bool),
+            free=leeway.free(highest),
+        )
+
+    def can_choose(self, choices: Ints) -> bool:
+        """Whether these are all choices. The last axis is the heads'."""
+        return bool(np.all((choices >= 0) & (choices <= self.highest)))
 
     @kernel
     def span(self, head: int) -> range:
         """The head's options."""
         return range(self.first[head], self.first[head + 1])
+
+    @kernel
+    def share(self, head: int, choice: int) -> float:
+        """Where a choice lies in the head's range, from 0 to 1."""
+        return float(choice / max(self.highest[head], 1))
+
+    @kernel
+    def option(self, head: int, choice: int) -> int:
+        """The option that a choice is, or lies nearest to."""
+        if self.continuous[head]:
+            choice = int(self.share(head, choice) * (len(self.span(head)) - 1) + 0.5)
+        return int(self.first[head] + choice)
 
     @kernel
     def boltzmann(self, scores: Floats, mask: Bools, beta: float, probabilities: Floats) -> None:
@@ -61,17 +92,26 @@ class Heads(State):
 
     @kernel
     def pick(self, probabilities: Floats, random: Random, greedy: bool, choices: Ints) -> None:
-        """Sample each head, or take its first most likely option."""
+        """Sample each head, or take its most likely option."""
+        if greedy:
+            self.most_likely(probabilities, choices)
+            return
         for head in range(self.count):
-            chosen = self.first[head]
-            remaining = 0.0 if greedy else random.fraction()
+            chosen, remaining = self.first[head], random.fraction()
             for option in self.span(head):
-                if greedy:
-                    if probabilities[option] > probabilities[chosen]:
-                        chosen = option
-                elif remaining >= 0.0 and probabilities[option] > 0.0:
+                if remaining >= 0.0 and probabilities[option] > 0.0:
                     chosen = option
                     remaining -= probabilities[option]
+            choices[head] = chosen - self.first[head]
+
+    @kernel
+    def most_likely(self, probabilities: Floats, choices: Ints) -> None:
+        """Of equals, the first."""
+        for head in range(self.count):
+            chosen = self.first[head]
+            for option in self.span(head):
+                if probabilities[option] > probabilities[chosen]:
+                    chosen = option
             choices[head] = chosen - self.first[head]
 
     @kernel

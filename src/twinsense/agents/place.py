@@ -5,7 +5,7 @@ import numpy as np
 from twinsense.agents.core import Port
 from twinsense.agents.transition import NONE, Transition
 from twinsense.errors import DataError
-from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel, same
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, copy_rows, kernel, same
 from twinsense.spaces.rewards import check_reward
 from twinsense.spaces.sensors import first_bad
 
@@ -19,9 +19,9 @@ class Place(State):
     previous: int = NONE  # the number of the step that the next one can follow
 
     def is_sound(self) -> bool:
-        choices, sizes = self.step.choices, np.diff(self.port.heads.first)
+        leeway = np.maximum(self.step.assessment.leeway, 0)
         return (
-            bool(np.all((choices >= 0) & (choices < sizes)))
+            self.port.heads.can_choose(np.vstack([self.step.choices, leeway]))
             and NONE <= self.previous < self.port.steps[0]
             and first_bad(self.step.readings, self.port.categories) < 0
         )
@@ -31,22 +31,43 @@ class Place(State):
         self.awaiting_outcome, self.previous = False, NONE
 
     @kernel
-    def act(self, readings: Floats, mask: Bools, choices: Ints) -> None:
+    def act(self, readings: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
         """Choose an action, and remember it for `observe`."""
+        step = self.step
+        self.prepare(readings, mask, leeway)
+        self.port.propose(step)
+        copy(step.choices, choices)
+        self.await_outcome(False)
+
+    @kernel
+    def follow(self, readings: Floats, choices: Ints) -> None:
+        """In place of `act`: a log says that this action was taken."""
+        step, heads = self.step, self.port.heads
+        self.prepare(readings, heads.no_mask, heads.free)
+        copy(choices, step.choices)
+        for head in range(heads.count):
+            for option in heads.span(head):
+                step.probabilities[option] = 1 / len(heads.span(head))
+        step.assessed_at = NONE
+        self.await_outcome(True)
+
+    @kernel
+    def prepare(self, readings: Floats, mask: Bools, leeway: Ints) -> None:
         if self.awaiting_outcome:
             raise DataError(
                 "act was called twice; call observe with the outcome of the last action, "
                 "or end_episode() to drop it. For several units, use one agent.stream() each"
             )
-        step = self.step
         self.port.check(readings, mask)
-        copy(readings, step.readings)
-        copy(mask, step.mask)
-        self.port.propose(step)
-        copy(step.choices, choices)
-        if not same(readings, step.next_readings):
+        copy(readings, self.step.readings)
+        copy(mask, self.step.mask)
+        copy_rows(leeway, self.step.assessment.leeway)
+
+    @kernel
+    def await_outcome(self, logged: bool) -> None:
+        if not same(self.step.readings, self.step.next_readings):
             self.previous = NONE
-        self.awaiting_outcome = True
+        self.step.logged, self.awaiting_outcome = logged, True
 
     @kernel
     def observe(
@@ -76,6 +97,7 @@ class Place(State):
         self.previous = NONE if ended else step.number
 
     @kernel
-    def exploit(self, readings: Floats, mask: Bools, choices: Ints) -> None:
+    def exploit(self, readings: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
         """Choose the most likely action, without learning."""
-        self.port.ask(readings, mask, False, choices)
+        self.port.aside.exploring = self.port.aside.scoring = False
+        self.port.ask(readings, mask, leeway, choices)

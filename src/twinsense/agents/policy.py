@@ -1,10 +1,11 @@
 """The interface of a policy: all that it takes to act, and nothing of how that was learned."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from twinsense.agents.heads import Heads
+from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
 from twinsense.random import Random
 
@@ -14,14 +15,17 @@ class Assessment(State):
 
     # Set by whoever asks: True for `act`, `probabilities` and a `predict` that samples.
     exploring: Unsaved[bool] = True
+    scoring: Unsaved[bool] = False  # if not, a policy may leave out what its choice does not need
+    leeway: Ints  # (3, heads), the step's bounds and guide
     value: float = 0.0
     scores: Floats  # (alternatives,): action values, or negative energies
     probabilities: Floats  # (alternatives,)
 
     @classmethod
-    def of(cls, alternatives: int) -> Self:
+    def of(cls, alternatives: int, heads: Heads, **more: Any) -> Self:
         """A blank one."""
-        return cls(scores=np.zeros(alternatives), probabilities=np.zeros(alternatives))
+        scores, probabilities = np.zeros((2, alternatives))
+        return cls(leeway=heads.free.copy(), scores=scores, probabilities=probabilities, **more)
 
 
 class Policy(State):
@@ -33,6 +37,16 @@ class Policy(State):
     def alternatives(self) -> int:
         """The length of an assessment's arrays."""
         return int(self.heads.first[-1])
+
+    def new_assessment(self, in_stream: bool) -> Assessment:
+        """A blank one: for a stream, whose steps follow one another, or else for questions."""
+        return Assessment.of(self.alternatives, self.heads)
+
+    @kernel
+    def check_guide(self, is_given: bool) -> None:
+        """Raise unless it can act with a guide, or without."""
+        if is_given:
+            raise DataError("this agent cannot follow a guide; the agent 'default' can")
 
     def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
         """Fill in the assessment. Nothing that is saved may change."""

@@ -27,16 +27,21 @@ class Stream:
         self._inbox = inbox = np.zeros(sensors.count)
         self._write = sensors.writer(inbox)
         self._no_mask = no_mask = port.heads.no_mask
+        self._free = free = port.heads.free
+        self._has_bounds = bool(self.actions.continuous.any())
         self._proposed = place.step.choices
         self._outbox = outbox = np.zeros_like(self._proposed)
         self._read_action = self.actions.reader(outbox)
-        self._act: Call = bind(place.act, inbox, no_mask, outbox)
-        self._exploit: Call = bind(place.exploit, inbox, no_mask, outbox)
+        self._act: Call = bind(place.act, inbox, no_mask, free, outbox)
+        self._exploit: Call = bind(place.exploit, inbox, no_mask, free, outbox)
         self._observe: Call = bind(place.observe, inbox, 0.0, False, False, no_mask, outbox)
 
-    def act(self, observation: Any, mask: Any = None) -> Any:
-        """The next action. `mask` is in Gymnasium's form, or has one flag for each option."""
-        return self._decide(self._act, observation, mask)
+    def act(self, observation: Any, mask: Any = None, *, guide: Any = None) -> Any:
+        """The next action. `guide` is what the plant's present controller would do now.
+
+        `mask` is in Gymnasium's form, or has one flag for each option. A `Box`'s is (low, high).
+        """
+        return self._decide(self._act, observation, mask, guide)
 
     def observe(
         self,
@@ -66,9 +71,9 @@ class Stream:
         except DataError as error:
             raise self.explain(error, self._inbox, reward) from None
 
-    def best_action(self, observation: Any, mask: Any = None) -> Any:
+    def best_action(self, observation: Any, mask: Any = None, *, guide: Any = None) -> Any:
         """The most likely action for one observation, without learning."""
-        return self._decide(self._exploit, observation, mask)
+        return self._decide(self._exploit, observation, mask, guide)
 
     def end_episode(self) -> None:
         """Break the stream of steps. An action that `observe` has not answered is dropped."""
@@ -78,13 +83,15 @@ class Stream:
         """A kernel's refusal of a step, with the field and the sensor named."""
         return self.sensors.complaint(np.atleast_2d(readings)) or rewards.complaint(reward) or error
 
-    def _decide(self, decide: Call, observation: Any, mask: Any) -> Any:
+    def _decide(self, decide: Call, observation: Any, mask: Any, guide: Any) -> Any:
         self._write(observation)
-        allowed = self._no_mask
+        allowed, leeway = self._no_mask, self._free
+        if guide is not None or (mask is not None and self._has_bounds):
+            leeway = self.masks.leeway(mask, guide)
         if mask is not None or self.masks.observed:
             allowed = self.masks.for_step(observation, mask, "mask")
         try:
-            decide(self._inbox, allowed, self._outbox)
+            decide(self._inbox, allowed, leeway, self._outbox)
         except DataError as error:
             raise self.explain(error, self._inbox) from None
         return self._read_action()

@@ -24,6 +24,7 @@ class Transition(State):
     assessment: Assessment  # of `readings` and `mask`, by the policy as it is when `learn` begins
     assessed_at: int = NONE  # the agent's count of steps when `act` made the assessment
 
+    logged: Unsaved[bool] = False  # someone else chose, with probabilities that are not known
     applied: Unsaved[Ints]  # (heads,), as carried out
     reward: Unsaved[float] = 0.0
     next_readings: Floats  # (sensors,)
@@ -41,7 +42,7 @@ class Transition(State):
             mask=policy.heads.no_mask.copy(),
             choices=np.zeros(policy.heads.count, np.int64),
             probabilities=np.zeros(policy.alternatives),
-            assessment=Assessment.of(policy.alternatives),
+            assessment=policy.new_assessment(in_stream=True),
             applied=np.zeros(policy.heads.count, np.int64),
             next_readings=np.zeros(sensors),
             next_mask=policy.heads.no_mask.copy(),

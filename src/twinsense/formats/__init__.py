@@ -6,9 +6,9 @@ docs/checkpoints.md is the specification.
 from numpy.typing import ArrayLike
 
 from twinsense.errors import CheckpointError
-from twinsense.formats import papers, tables  # noqa: F401  # they register their records
+from twinsense.formats import dense, papers, tables  # noqa: F401  # they register their records
 from twinsense.formats.migrations import read_checkpoint
-from twinsense.formats.policy import Answers, StoredPolicy
+from twinsense.formats.policy import Answers, Bounds, StoredPolicy
 from twinsense.storage import PathLike
 
 __all__ = ["Answers", "StoredPolicy", "compute_policy", "read_checkpoint", "read_policy"]
@@ -25,9 +25,17 @@ def read_policy(path: PathLike) -> StoredPolicy:
     return StoredPolicy.rebuild(header["policy"], arrays)
 
 
-def compute_policy(path: PathLike, observations: ArrayLike, mask: ArrayLike = True) -> Answers:
+def compute_policy(
+    path: PathLike,
+    observations: ArrayLike,
+    mask: ArrayLike = True,
+    *,
+    bounds: Bounds | None = None,
+    guide: ArrayLike | None = None,
+) -> Answers:
     """What the agent in a file makes of flat observations, (rows, sensors).
 
-    `mask` has a flag for each option, for all rows or for each.
+    `mask` has a flag for each option. `bounds` is (low, high) for the elements of a `Box` action,
+    and `guide` is a flat action. Each can be for all rows, or for each.
     """
-    return read_policy(path).answer(observations, mask)
+    return read_policy(path).answer(observations, mask, bounds, guide)

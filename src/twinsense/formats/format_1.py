@@ -31,6 +31,7 @@ def to_format_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         "previous": np.array([-1]),
         "step.mask": np.ones(actions.sizes.sum(), bool),
         "step.probabilities": arrays["step.assessment.probabilities"],
+        "step.assessment.leeway": np.outer([0, 1, 0], actions.sizes) - [[0], [1], [1]],
         "step.assessed_at": arrays["steps"],
         "step.next_readings": arrays["step.readings"],
     }
@@ -158,11 +159,10 @@ def _actions(space: Header) -> StoredActions:
     sizes = np.where(box, np.minimum(values, BOX_LEVELS), values).astype(np.int64)
     return StoredActions(
         sizes=sizes,
-        element=np.arange(len(sizes)),
-        place_value=np.ones_like(sizes),
+        continuous=np.zeros_like(box),
+        ordered=box,
         low=low,
         high=high,
-        spacing=np.where(width > 0, width, 1) / np.maximum(sizes - 1, 1),
         whole=whole,
     )
 

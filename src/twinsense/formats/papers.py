@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from twinsense.formats.networks import Network
-from twinsense.formats.policy import Rule, Verdict, boltzmann, by_head
+from twinsense.formats.policy import Leeway, Rule, StoredActions, Verdict, boltzmann, by_head
 from twinsense.formats.records import Array
 
 LOWEST_LOGIT = -300.0  # below a head's largest
@@ -17,7 +17,8 @@ class GreedyRule(Rule, kind="epsilon-greedy"):
     q: Network
     epsilon: float
 
-    def judge(self, readings: Array, mask: Array, sizes: Array) -> Verdict:
+    def judge(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Verdict:
+        mask, sizes = leeway.mask, actions.sizes
         joint = np.indices(sizes.tolist()).reshape(len(sizes), -1).T  # (actions, heads)
         allowed = np.asarray(mask[:, joint + np.cumsum(sizes) - sizes].all(axis=2))
         scores = self.q.outputs(readings)
@@ -40,7 +41,8 @@ class EnergyRule(Rule, kind="energies"):
     energy: Literal["bits", "categorical", "one-of-k"]
     beta: float
 
-    def judge(self, readings: Array, mask: Array, sizes: Array) -> Verdict:
+    def judge(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Verdict:
+        mask, sizes = leeway.mask, actions.sizes
         scores = self._scores(self.actor.outputs(readings), sizes)
         if self.aversive:
             scores = scores - self._scores(self.aversive.outputs(readings), sizes)

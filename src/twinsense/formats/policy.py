@@ -1,6 +1,6 @@
 """A stored policy: from flat observations to readings, through a rule, to flat actions."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,17 @@ from twinsense.formats.records import Array, Record
 
 LOWEST_EXPONENT = -60.0  # so that only a masked option has probability 0
 
+Bounds: TypeAlias = tuple[ArrayLike, ArrayLike]
+
+
+class Leeway(NamedTuple):
+    """What each row is allowed, and advised. Numbers are shares of each head's range."""
+
+    mask: Array  # (rows, options)
+    low: Array  # (rows, heads), for continuous heads; the mask holds the others' bounds
+    high: Array  # (rows, heads)
+    guide: Array | None  # (rows, heads)
+
 
 class Verdict(NamedTuple):
     """What a rule makes of each row of readings."""
@@ -17,7 +28,7 @@ class Verdict(NamedTuple):
     values: Array  # (rows,)
     scores: Array  # (rows, alternatives)
     probabilities: Array  # (rows, alternatives)
-    choices: Array  # (rows, heads), the most likely
+    choices: Array  # (rows, heads), the most likely: an option, or a continuous head's share
 
 
 class Answers(NamedTuple):
@@ -26,14 +37,14 @@ class Answers(NamedTuple):
     values: Array  # (rows,)
     scores: Array  # (rows, alternatives)
     probabilities: Array  # (rows, alternatives)
-    actions: Array  # (rows, elements): the most likely, flat and in the plant's own units
+    actions: Array  # (rows, heads): the most likely, flat and in the plant's own units
 
 
 class Rule(Record):
     """The learned part of a policy."""
 
-    def judge(self, readings: Array, mask: Array, sizes: Array) -> Verdict:
-        """`mask` is (rows, options), and `sizes` counts each head's options."""
+    def judge(self, readings: Array, leeway: Leeway, actions: "StoredActions") -> Verdict:
+        """`readings` is (rows, sensors)."""
         raise NotImplementedError
 
 
@@ -57,25 +68,53 @@ class StoredSensors(Record, kind="sensors"):
 
 
 class StoredActions(Record, kind="actions"):
-    """An element of the action is min(low + rank spacing, high), rounded if it is `whole`.
+    """Each element of the flat action is a head, whose options lie evenly from `low` to `high`.
 
-    Its rank is the sum, over its heads, of the choice times the place value.
+    A `continuous` one can be anywhere between them. A `whole` one is then rounded.
     """
 
     sizes: Annotated[Array, "head"]
-    element: Annotated[Array, "head"]
-    place_value: Annotated[Array, "head"]
-    low: Annotated[Array, "element"]
-    high: Annotated[Array, "element"]
-    spacing: Annotated[Array, "element"]
-    whole: Annotated[Array, "element"]
+    continuous: Annotated[Array, "head"]
+    ordered: Annotated[Array, "head"]  # whether it is of a `Box`, and so takes bounds
+    low: Annotated[Array, "head"]
+    high: Annotated[Array, "head"]
+    whole: Annotated[Array, "head"]
 
     def decode(self, choices: Array) -> Array:
-        """(rows, elements), from (rows, heads)."""
-        ranks = np.zeros((len(choices), len(self.low)), np.int64)
-        np.add.at(ranks.T, self.element, (choices * self.place_value).T)
-        values = np.minimum(self.low + ranks * self.spacing, self.high)
+        """Flat actions, from a verdict's (rows, heads)."""
+        spacing = (self.high - self.low) / np.where(self.continuous, 1, self.last)
+        values = np.minimum(self.low + choices * spacing, self.high)
         return np.where(self.whole, np.rint(values), values)
+
+    @property
+    def last(self) -> Array:
+        """Each head's last option, or 1 if it has only one."""
+        return np.maximum(self.sizes - 1, 1)
+
+    def leeway(
+        self, rows: int, mask: ArrayLike, bounds: Bounds | None, guide: ArrayLike | None
+    ) -> Leeway:
+        """From flags for the options, and flat bounds and guides in the plant's units."""
+        shape = rows, int(self.sizes.sum())
+        if np.shape(mask) not in ((), shape[1:], shape):
+            raise DataError(f"the mask must be {shape[1:]} or {shape}, not {np.shape(mask)}")
+        low, high = (np.zeros((rows, 1)) + side for side in bounds or (self.low, self.high))
+        heads = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        levels = np.concatenate([np.arange(size) for size in self.sizes])
+        values = self.decode(levels[:, None])[np.arange(len(heads)), heads]
+        within = (values >= self._each(low)[:, heads]) & (values <= self._each(high)[:, heads])
+        allowed = np.asarray(mask, bool) & (within | (self.continuous | ~self.ordered)[heads])
+        if not all(head.any(axis=1).all() for head in by_head(allowed, self.sizes)):
+            raise DataError("the mask allows no action; allow at least one for each choice")
+        guides = None if guide is None else self._shares(np.zeros((rows, 1)) + guide)
+        return Leeway(allowed, self._shares(low), self._shares(high), guides)
+
+    def _each(self, values: Array) -> Array:
+        return np.broadcast_to(values, (len(values), len(self.sizes)))
+
+    def _shares(self, values: Array) -> Array:
+        width = np.where(self.high > self.low, self.high - self.low, 1)
+        return np.asarray(np.clip((values - self.low) / width, 0, 1))
 
 
 class StoredPolicy(Record, kind="policy"):
@@ -85,16 +124,17 @@ class StoredPolicy(Record, kind="policy"):
     actions: StoredActions
     rule: Rule
 
-    def answer(self, observations: ArrayLike, mask: ArrayLike = True) -> Answers:
+    def answer(
+        self,
+        observations: ArrayLike,
+        mask: ArrayLike = True,
+        bounds: Bounds | None = None,
+        guide: ArrayLike | None = None,
+    ) -> Answers:
         """See `compute_policy`."""
-        readings, sizes = self.sensors.read(observations), self.actions.sizes
-        shape = len(readings), int(sizes.sum())
-        if np.shape(mask) not in ((), shape[1:], shape):
-            raise DataError(f"the mask must be {shape[1:]} or {shape}, not {np.shape(mask)}")
-        allowed = np.broadcast_to(np.asarray(mask, bool), shape)
-        if not all(head.any(axis=1).all() for head in by_head(allowed, sizes)):
-            raise DataError("the mask allows no action; allow at least one for each choice")
-        values, scores, probabilities, choices = self.rule.judge(readings, allowed, sizes)
+        readings = self.sensors.read(observations)
+        leeway = self.actions.leeway(len(readings), mask, bounds, guide)
+        values, scores, probabilities, choices = self.rule.judge(readings, leeway, self.actions)
         return Answers(values, scores, probabilities, self.actions.decode(choices))
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from twinsense.formats.policy import Rule, Verdict, boltzmann, by_head
+from twinsense.formats.policy import Leeway, Rule, StoredActions, Verdict, boltzmann, by_head
 from twinsense.formats.records import Array, Record
 
 KNOTS = 17  # and as many rows in a fine table
@@ -83,8 +83,9 @@ class TableRule(Rule, kind="tables"):
             outputs += _look_up(pair.fine, readings, both, coarse=False)
         return np.asarray(outputs + np.maximum(hidden, 0) @ self.from_hidden)
 
-    def judge(self, readings: Array, mask: Array, sizes: Array) -> Verdict:
+    def judge(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Verdict:
         """It reports Q = V + score - the head's mean score under the policy."""
+        mask, sizes = leeway.mask, actions.sizes
         values, scores = np.split(self.outputs(readings), [1], axis=1)
         probabilities, choices = boltzmann(scores, mask, sizes, self.beta)
         means = np.column_stack([own.sum(axis=1) for own in by_head(probabilities * scores, sizes)])

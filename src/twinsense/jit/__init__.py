@@ -1,6 +1,6 @@
 """Compiled code: `@kernel` functions and methods that work on `State` records."""
 
-from twinsense.jit.arrays import Bools, Floats, Ints, Singles, Words, copy, same, sort
+from twinsense.jit.arrays import Bools, Floats, Ints, Singles, Words, copy, copy_rows, same, sort
 from twinsense.jit.calls import bind
 from twinsense.jit.kernels import kernel
 from twinsense.jit.state import State, Unsaved
@@ -15,6 +15,7 @@ __all__ = [
     "Words",
     "bind",
     "copy",
+    "copy_rows",
     "kernel",
     "same",
     "sort",

@@ -22,6 +22,13 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
 
 
 @kernel
+def copy_rows(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """Copy a matrix to the top left of another."""
+    for row in range(len(source)):
+        copy(source[row], target[row])
+
+
+@kernel
 def same(first: NDArray[Any], second: NDArray[Any]) -> bool:
     """Whether two vectors of one length are equal."""
     differences = 0

@@ -23,71 +23,78 @@ from twinsense.spaces.leaves import (
 )
 
 BOX_LEVELS = 11
-MOST_IN_ONE_HEAD = 256  # values of an integer Box
-LARGEST_BASE = 16  # of the digits of one that has more
+MOST_IN_ONE_HEAD = 256  # values of an integer Box; one that has more is continuous
 UNBOUNDED_INTEGER = 2**53  # from here on, floats no longer count in ones
+FIXED_POINT_BITS = 61
 
 
 class Actions:
     """The layout of an action space. Options are numbered across all heads.
 
-    Each element of the space is a head: a switch with two options, a one-of-K choice, or a
-    `Box` element cut into at most `levels` evenly spaced ones. Without `levels`, a float gets 11,
-    and an integer all of its values: if those are many, with one head for each digit.
+    Each element of the space is a head: a switch with two options, a one-of-K choice, or a `Box`
+    element. That is cut into at most `levels` evenly spaced options. Without `levels`, an integer
+    has all of its values, and a float is continuous: its choice is a fixed-point number, and its
+    options are 11 marks along its range, at which values and probabilities are reported.
     """
 
     def __init__(self, space: Space, levels: int | None = None) -> None:
         self.space = space
-        self.parts = [Part(leaf, levels) for _, leaf in leaves(space, "action")]
-        counts = [len(part.sizes) for part in self.parts]
+        self.parts = parts = [Part(leaf, levels) for _, leaf in leaves(space, "action")]
+        counts = [len(part.sizes) for part in parts]
         if not sum(counts):
             raise TwinsenseError(f"the action space {space} is empty; give it an action")
         ends = np.cumsum(counts)
         self._spans = [slice(end - count, end) for end, count in zip(ends, counts, strict=True)]
-        self.sizes: Ints = np.concatenate([part.sizes for part in self.parts])  # (heads,)
-        self.ordered: Bools = np.repeat([part.is_box for part in self.parts], counts)  # (heads,)
+        # For each head:
+        self.sizes: Ints = np.concatenate([part.sizes for part in parts])
+        self.highest: Ints = np.concatenate([part.highest for part in parts])  # of its choices
+        self.continuous: Bools = self.highest >= self.sizes
+        self.ordered: Bools = np.repeat([part.is_box for part in parts], counts)
         self.options = int(self.sizes.sum())
-        self.all_bits = all(isinstance(part.leaf, spaces.MultiBinary) for part in self.parts)
+        self.all_bits = all(isinstance(part.leaf, spaces.MultiBinary) for part in parts)
 
     def reader(self, choices: Ints) -> Callable[[], Any]:
         """A function that makes a new action from what `choices` holds at the time."""
+        part = self.parts[0]
         if isinstance(self.space, spaces.Discrete):
-            start, scalar = int(self.space.start), self.parts[0].dtype.type
+            start, scalar = int(self.space.start), part.dtype.type
             return lambda: scalar(choices.item() + start)
         if isinstance(self.space, spaces.MultiBinary):
-            bits, dtype = choices.reshape(self.space.shape), self.parts[0].dtype
+            bits, dtype = choices.reshape(self.space.shape), part.dtype
             return lambda: bits.astype(dtype)
-        return lambda: self.decode(choices)
+        decode = part.decode if self.space is part.leaf else self.decode
+        return lambda: decode(choices)
 
     def decode(self, choices: Ints) -> Any:
         """The action for (heads,) choices, or the batch of actions for (rows, heads)."""
         pairs = zip(self.parts, self._spans, strict=True)
         return join(self.space, (part.decode(choices[..., span]) for part, span in pairs))
 
-    def encode(self, action: Any, field: str) -> Ints:
-        """The choices that make up an action."""
+    def encode(self, action: Any, field: str, batch: tuple[int, ...] = ()) -> Ints:
+        """The choices that make up an action, or each of a batch of them."""
         pairs = zip(self.parts, split(self.space, action, field), strict=True)
-        return np.concatenate([part.encode(value, name) for part, (name, value) in pairs])
+        return np.concatenate([part.encode(each, name, batch) for part, (name, each) in pairs], -1)
 
     def stored(self) -> StoredActions:
         """What `decode` does, as plain data."""
         parts = self.parts
-        firsts = np.cumsum([0, *(len(part.low) for part in parts)])
         return StoredActions(
             sizes=self.sizes,
-            element=np.concatenate([firsts[i] + part.elements for i, part in enumerate(parts)]),
-            place_value=np.concatenate([part.place_values for part in parts]),
+            continuous=self.continuous,
+            ordered=self.ordered,
             low=np.concatenate([part.low for part in parts]),
             high=np.concatenate([part.high for part in parts]),
-            spacing=np.concatenate([part.spacing for part in parts]),
-            whole=np.repeat([part.dtype.kind != "f" for part in parts], np.diff(firsts)),
+            whole=np.concatenate(
+                [np.full(len(part.low), part.dtype.kind != "f") for part in parts]
+            ),
         )
 
 
 class Part:
-    """The heads of one leaf space.
+    """The heads of one leaf space. An element's value is base + (start + choice) x spacing.
 
-    An element's value is low + rank * spacing, and the choices of its heads are the rank's digits.
+    A continuous one has no base, and a power of two for its spacing, so a value that is encoded
+    comes back exactly.
     """
 
     def __init__(self, leaf: Leaf, levels: int | None) -> None:
@@ -95,49 +102,69 @@ class Part:
         self.shape = shape_of(leaf)
         self.dtype = np.dtype(leaf.dtype)
         self.is_box = isinstance(leaf, spaces.Box)
-        self.low, self.high = _closed(*extent(leaf))
-        self._start = np.ravel(getattr(leaf, "start", 0)).astype(np.int64)
-        width = self.high - self.low
-        if self.dtype.kind == "f":
-            ranks = np.where(width > 0, levels or BOX_LEVELS, 1)
-        else:
-            ranks = np.minimum(width + 1, levels if levels and self.is_box else math.inf)
-        self.ranks: Ints = ranks.astype(np.int64)  # (elements,)
-        self.spacing = np.where(width > 0, width, 1) / np.maximum(self.ranks - 1, 1)
-
-        one_head = levels or not self.is_box
-        digits = [[count] if one_head else _digits(count) for count in self.ranks.tolist()]
-        self.sizes: Ints = np.array([size for sizes in digits for size in sizes], np.int64)
+        self.low, self.high = low, high = _closed(*extent(leaf))
+        width, is_float = high - low, self.dtype.kind == "f"
+        values = np.where(is_float & (width > 0), math.inf, width + 1)
+        continuous = (values > MOST_IN_ONE_HEAD) & self.is_box & (not levels)
+        most = levels if levels and self.is_box else math.inf
+        self.sizes: Ints = np.where(continuous, BOX_LEVELS, np.minimum(values, most)).astype(int)
         self.options = int(self.sizes.sum())
-        self.elements = np.repeat(np.arange(len(digits)), list(map(len, digits)))  # (heads,)
-        self._first_heads = np.searchsorted(self.elements, np.arange(len(digits)))  # (elements,)
-        self.place_values = np.array(  # (heads,)
-            [math.prod(sizes[i + 1 :]) for sizes in digits for i in range(len(sizes))], np.int64
-        )
+
+        grain = np.ldexp(1.0, np.frexp(np.maximum(-low, high))[1] - FIXED_POINT_BITS)
+        stepped = np.where(width > 0, width, 1) / np.maximum(self.sizes - 1, 1)
+        self._spacing = np.where(continuous, grain if is_float else 1, stepped)
+        self._base = np.where(continuous, 0, low) if self.is_box else np.zeros_like(low)
+        self._start = self._count(low, np.ceil) * (continuous | (not self.is_box))
+        top = self._count(high, np.floor) - self._start
+        self.highest: Ints = np.where(continuous, top, self.sizes - 1)
+        self.all_continuous = bool(continuous.all())
 
     def decode(self, choices: Ints) -> Any:
         """The value for (heads,) choices, or the batch of them for (rows, heads)."""
-        values = self._measure(choices) if self.is_box else choices + self._start
-        action = values.astype(self.dtype).reshape(choices.shape[:-1] + self.shape)
+        action = self._values(choices).reshape(choices.shape[:-1] + self.shape)
         return action[()] if isinstance(self.leaf, spaces.Discrete) else action
 
-    def encode(self, action: Any, field: str) -> Ints:
+    def encode(self, action: Any, field: str, batch: tuple[int, ...] = ()) -> Ints:
         """The choices for a value, or in a `Box` for the nearest that there is."""
-        steps = (numbers(action, field, self.shape).ravel() - self.low) / self.spacing
-        nearest = np.clip(np.rint(steps), 0, self.ranks - 1)
-        if not np.all(np.isfinite(steps) if self.is_box else nearest == steps):
-            raise DataError(f"{field} is {action!r}, which is not an action of {self.leaf}")
-        ranks: Ints = nearest.astype(np.int64)
-        if len(self.sizes) > len(self.ranks):
-            return ranks[self.elements] // self.place_values % self.sizes
-        return ranks
+        values = numbers(action, field, batch + self.shape).reshape(*batch, len(self.sizes))
+        choices = self._nearest(values) if np.isfinite(values).all() else None
+        if choices is None or not (self.is_box or np.array_equal(choices + self._start, values)):
+            raise DataError(f"{field} is {action!r:.200}, which is not an action of {self.leaf}")
+        return choices
 
-    def _measure(self, choices: Ints) -> Any:
-        ranks = choices
-        if len(self.sizes) > len(self.ranks):
-            ranks = np.add.reduceat(choices * self.place_values, self._first_heads, axis=-1)
-        values = np.minimum(self.low + ranks * self.spacing, self.high)
-        return values if self.dtype.kind == "f" else np.rint(values)
+    def between(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+        """Each element's lowest and highest choice within bounds. If it has none, they cross.
+
+        A value that misses them only by its own type's rounding serves if no other does.
+        """
+        first, last = self._nearest(low), self._nearest(high)
+        lowest, highest = self._values(first), self._values(last)
+        if self.dtype.kind == "f":
+            above = self._nearest(np.nextafter(lowest, np.inf, dtype=self.dtype))
+            below = self._nearest(np.nextafter(highest, -np.inf, dtype=self.dtype))
+            slack = np.finfo(self.dtype).eps * np.maximum(-self.low, self.high)
+        else:
+            above, below, slack = first, last, 0
+        inner_first = np.where(lowest < low, np.maximum(above, first + 1), first)
+        inner_last = np.where(highest > high, np.minimum(below, last - 1), last)
+        nearly = (inner_first > inner_last) & (lowest >= low - slack) & (lowest <= high + slack)
+        return np.where(nearly, first, inner_first), np.where(nearly, first, inner_last)
+
+    def _values(self, choices: Ints) -> Any:
+        values = choices + self._start
+        if self.all_continuous:
+            values = values * self._spacing
+        elif self.is_box:
+            values = np.minimum(self._base + values * self._spacing, self.high)
+            values = values if self.dtype.kind == "f" else np.rint(values)
+        return values.astype(self.dtype)
+
+    def _nearest(self, values: Any) -> Ints:
+        choices = self._count(np.minimum(np.maximum(values, self.low), self.high), np.rint)
+        return np.asarray(np.minimum(np.maximum(choices - self._start, 0), self.highest))
+
+    def _count(self, values: Floats, rounded: Callable[[Floats], Floats]) -> Ints:
+        return rounded((values - self._base) / self._spacing).astype(np.int64)
 
 
 def check_bounded(space: Space) -> None:
@@ -151,17 +178,6 @@ def check_bounded(space: Space) -> None:
                 f"Box(-1, 1, {leaf.shape}, np.{leaf.dtype}), and leave out ClipAction, "
                 "which removes them"
             )
-
-
-def _digits(count: int) -> list[int]:
-    """The sizes of heads that can count to `count`, the most significant first."""
-    if count <= MOST_IN_ONE_HEAD:
-        return [count]
-    heads = 1
-    while LARGEST_BASE**heads < count:
-        heads += 1
-    base = next(base for base in range(2, LARGEST_BASE + 1) if base**heads >= count)
-    return [-(-count // base ** (heads - 1))] + [base] * (heads - 1)
 
 
 def _closed(low: Floats, high: Floats) -> tuple[Floats, Floats]:

@@ -1,13 +1,15 @@
 """Masks, in each form in which environments give them, as one flag for each option."""
 
-from collections.abc import Mapping, Sized
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping, Sized
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from twinsense.errors import DataError, TwinsenseError
 from twinsense.jit import Bools, Ints
+from twinsense.spaces import leeway
 from twinsense.spaces.actions import Actions, Part
 from twinsense.spaces.leaves import Space, extent, join, leaves, numbers, shape_of, split
 
@@ -16,12 +18,15 @@ KEY = "action_mask"
 
 _OBSERVED = f"observation[{KEY!r}]"
 
+Reader: TypeAlias = Callable[[Any, str], Any]
+
 
 class Masks:
     """Reads two forms of mask.
 
     That of Gymnasium's `space.sample(mask=...)` nests as the action does. That of sb3-contrib is
-    flat: one flag for each option, head after head, so that a switch has two.
+    flat: one flag for each option, head after head, so that a switch has two. A `Box` has the
+    first form alone, and its mask is (low, high).
     """
 
     def __init__(self, observation_space: Space, actions: Actions) -> None:
@@ -43,7 +48,7 @@ class Masks:
     def flat(self, mask: Any, field: str, batch: tuple[int, ...] = ()) -> Bools:
         """A mask, or a batch of them, that must be in sb3-contrib's form, of any shape."""
         if not self._can_be_flat:
-            raise DataError(f"{field} gives a mask, but a Box action cannot be masked")
+            raise DataError(f"{field} gives flags, but the mask of a Box action is (low, high)")
         flags, shape = numbers(mask, field), (*batch, self.actions.options)
         if flags.size != np.prod(shape):
             raise DataError(
@@ -61,7 +66,7 @@ class Masks:
 
     def for_batch(self, observations: Any, mask: Any, rows: int) -> Bools:
         """As `for_step`, with one mask for all rows or one for each: (1 or rows, options)."""
-        allowed = self._shared_or_each(mask, rows)
+        allowed = self._shared_or_each(self.allowed, self.each, mask, rows)
         if not self.observed:
             return allowed
         own = observations[KEY]
@@ -78,13 +83,34 @@ class Masks:
         rows = [self.allowed(mask, f"{field}[{row}]") for row, mask in enumerate(masks)]
         return np.array(rows, bool).reshape(len(rows), self.actions.options)
 
-    def _shared_or_each(self, mask: Any, rows: int) -> Bools:
+    def leeway(self, mask: Any, guide: Any) -> Ints:
+        """A step's bounds and guide: (3, heads)."""
+        given = leeway.bounded(self.actions, mask, "mask")
+        if guide is not None:
+            given[leeway.GUIDE] = self.actions.encode(guide, "guide")
+        return given
+
+    def leeways(self, mask: Any, guides: Any, rows: int) -> Ints:
+        """With one mask for all rows or one for each, and a batch of guides: (rows, 3, heads)."""
+        one = functools.partial(leeway.bounded, self.actions)
+        given = np.empty((rows, *one(None, "").shape), np.int64)
+        given[:] = self._shared_or_each(one, self.bounds_of_each, mask, rows)
+        if guides is not None:
+            given[:, leeway.GUIDE] = self.actions.encode(guides, "guide", (rows,))
+        return given
+
+    def bounds_of_each(self, masks: Any, field: str) -> Ints:
+        """The (rows, 3, heads) leeways that a sequence of masks leaves."""
+        rows = enumerate(masks)
+        return np.array([leeway.bounded(self.actions, one, f"{field}[{i}]") for i, one in rows])
+
+    def _shared_or_each(self, one: Reader, each: Reader, mask: Any, rows: int) -> Any:
         try:
-            return self.allowed(mask, "mask")[None]
+            return one(mask, "mask")[None]
         except DataError:
             if not self._lists_masks(mask) or len(mask) != rows:
                 raise
-        return self.each(mask, "mask")
+        return each(mask, "mask")
 
     def _lists_masks(self, masks: Any) -> bool:
         """A tuple of anything but flat masks is one mask, that nests as the action does."""
@@ -100,6 +126,8 @@ class Masks:
             for _, leaf in leaves(self._space, "observation")
         )
         try:
+            if not self._can_be_flat:
+                raise DataError(f"{_OBSERVED} cannot bound a Box action: pass mask=(low, high)")
             self.allowed(join(self._space, ones), _OBSERVED)
         except DataError as error:
             return TwinsenseError(f"{error}. If {KEY!r} is not a mask, give it another key")
@@ -125,12 +153,20 @@ def _of_part(part: Part, mask: Any, field: str) -> Bools:
     if mask is None:
         return np.ones(part.options, bool)
     if part.is_box:
-        raise DataError(f"{field} must be None: a Box action cannot be masked")
+        return _of_levels(part, *leeway.bounds(part, mask, field))
     if _is_flat(mask, part.options):
         return _truths(numbers(mask, field, (part.options,)), field)
     if isinstance(part.leaf, spaces.MultiBinary):
         return _of_switches(numbers(mask, field, part.shape).ravel(), field)
     return _truths(_joined(mask, part.sizes.reshape(part.shape), field), field)
+
+
+def _of_levels(part: Part, first: Ints, last: Ints) -> Bools:
+    """A continuous head's marks stay open: its bounds are in the step's leeway."""
+    heads = np.repeat(np.arange(len(part.sizes)), part.sizes)
+    levels = np.arange(part.options) - (np.cumsum(part.sizes) - part.sizes)[heads]
+    within = (levels >= first[heads]) & (levels <= last[heads])
+    return np.asarray(within | (part.highest >= part.sizes)[heads])
 
 
 def _of_switches(forced: Any, field: str) -> Bools:

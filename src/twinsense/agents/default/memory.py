@@ -20,7 +20,7 @@ class Memory(State):
 
     readings: Floats  # (rows, sensors)
     masks: Bools  # (rows, options)
-    choices: NDArray[np.int32]  # (rows, 2, heads), as proposed and as applied
+    choices: NDArray[np.signedinteger]  # (rows, 2, heads), as proposed and as applied
     chances: Floats  # (rows,), the proposal's probability at the time
     rewards: Floats  # (rows,)
     next_readings: Floats  # (rows, sensors)
@@ -28,6 +28,7 @@ class Memory(State):
     follows: Ints  # (rows,), the number of the step that led to it, or NONE
     novelty: Floats  # (rows,), of its state and action when it was last replayed
     steps: int = 0
+    kept: Unsaved[int] = NONE  # where the last `record` put the step that left the ring
     ring: Unsaved[int]
     heads: Unsaved[Heads]
     categories: Unsaved[Ints]  # (sensors,)
@@ -38,7 +39,9 @@ class Memory(State):
         return cls(
             readings=np.zeros((rows, len(categories))),
             masks=np.zeros((rows, heads.first[-1]), bool),
-            choices=np.zeros((rows, 2, heads.count), np.int32),
+            choices=np.zeros(
+                (rows, 2, heads.count), np.int64 if heads.continuous.any() else np.int32
+            ),
             chances=np.zeros(rows),
             rewards=np.zeros(rows),
             next_readings=np.zeros((rows, len(categories))),
@@ -65,7 +68,7 @@ class Memory(State):
                 np.all(readings[:, counted] % counts // 1 == readings[:, counted])
                 for readings in both
             )
-            and np.all((self.choices >= 0) & (self.choices < np.diff(self.heads.first)))
+            and self.heads.can_choose(self.choices)
         )
 
     @kernel
@@ -87,10 +90,11 @@ class Memory(State):
     def record(self, step: Transition, random: Random) -> int:
         """Returns the step's row."""
         row, chance = self.steps % self.ring, 1.0
+        self.kept = NONE
         if self.steps >= self.ring:
             self.keep_if_novel(row, random)
         for head in range(self.heads.count):
-            chance *= step.probabilities[self.heads.first[head] + step.choices[head]]
+            chance *= step.probabilities[self.heads.option(head, step.choices[head])]
         copy(step.readings, self.readings[row])
         copy(step.mask, self.masks[row])
         copy(step.choices, self.choices[row, PROPOSED])
@@ -123,4 +127,4 @@ class Memory(State):
         copy(self.next_readings[row], self.next_readings[place])
         self.chances[place], self.rewards[place] = self.chances[row], self.rewards[row]
         self.terminated[place], self.novelty[place] = self.terminated[row], self.novelty[row]
-        self.follows[place] = NONE
+        self.follows[place], self.kept = NONE, place

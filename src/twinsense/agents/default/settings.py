@@ -8,6 +8,15 @@ import msgspec
 import numpy as np
 
 from twinsense.agents.default.memory import Memory
+from twinsense.agents.default.networks.actor import Actor
+from twinsense.agents.default.networks.batch import BATCH, Batch
+from twinsense.agents.default.networks.critics import Critics
+from twinsense.agents.default.networks.inputs import Inputs
+from twinsense.agents.default.networks.keeper import NetworkKeeper
+from twinsense.agents.default.networks.learner import NetworkLearner
+from twinsense.agents.default.networks.policy import NetworkPolicy
+from twinsense.agents.default.networks.sequels import Sequels
+from twinsense.agents.default.networks.wiring import NetworkWiring
 from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.screening import Screen
 from twinsense.agents.default.senses.selection import Selector
@@ -16,18 +25,21 @@ from twinsense.agents.default.tables.learner import Sweep, TableLearner
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tables.update import Trace, Update
+from twinsense.agents.default.tables.wiring import TableWiring
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
 from twinsense.agents.keeper import Keeper
 from twinsense.agents.learner import Learner
-from twinsense.agents.settings import Settings
+from twinsense.agents.settings import Fraction, Settings
+from twinsense.approximators.dense import Dense, Tape
 from twinsense.approximators.pairs import Pairs
 from twinsense.jit import Ints
+from twinsense.jit.simd import WIDEST_STRIP, padded
 from twinsense.spaces.actions import Actions
 from twinsense.spaces.leaves import Space
 from twinsense.spaces.sensors import Sensors
 
-SHORTEST_MEMORY, USUAL_MEMORY = 256, 16_384  # steps
+SHORTEST_MEMORY, USUAL_MEMORY, NETWORKS_MEMORY = 256, 16_384, 65_536  # steps
 USUAL_MEMORY_BYTES = 2**26
 
 
@@ -38,9 +50,11 @@ class Default(Settings):
     replays: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 6
     """Steps learned from after each new one, that one included."""
     memory: Annotated[int, msgspec.Meta(ge=SHORTEST_MEMORY)] | None = None
-    """Steps remembered: 16,384, or as many as fit in 64 MiB."""
+    """Steps remembered: 16,384, or 65,536 for continuous actions, or as many as fit in 64 MiB."""
     levels: Annotated[int, msgspec.Meta(ge=2, le=10**6)] | None = None
-    """Steps to cut each `Box` action into: 11 for a float, and every value of an integer."""
+    """Steps to cut each `Box` action into. Without it, a float is continuous."""
+    reach: Fraction = 0.2
+    """How far it may depart from a guide: a share of a `Box`'s range, or of the steps."""
     hidden: Annotated[int, msgspec.Meta(ge=0)] | None = None
     """Hidden units: 32, or 64 for more than 8 heads."""
     pairs: Annotated[int, msgspec.Meta(ge=0)] = 28
@@ -56,22 +70,57 @@ class Default(Settings):
         return Actions(action_space, self.levels)
 
     def keeper(self, learner: Learner) -> Keeper:
-        return TableKeeper(learner)
+        return (NetworkKeeper if isinstance(learner, NetworkLearner) else TableKeeper)(learner)
 
     def tuning(self) -> Tuning:
         """The constants. Only the tuner overrides this."""
         return Tuning()
 
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
+        if actions.continuous.any():
+            inputs = Inputs.width(sensors.categories) + 2 * len(actions.sizes)
+            model = 3 * Dense.nbytes(inputs, self._width(sensors, actions), actions.options)
+            model += 8 * BATCH * inputs + 32 * BATCH * self._width(sensors, actions)
+        else:
+            model = Pairs.nbytes(*self._model_size(sensors, actions))
         return (
-            Pairs.nbytes(*self._model_size(sensors, actions))
-            + self._capacity(sensors, actions) * Memory.row_bytes(sensors.count, actions.sizes)
+            model
+            + self._capacity(sensors, actions) * _row_bytes(sensors, actions)
             + Screen.nbytes(sensors.count, actions.options - len(actions.sizes))
         )
 
-    def build(
+    def build(self, sensors: Sensors, actions: Actions, source: np.random.Generator) -> Learner:
+        if actions.continuous.any():
+            return self._networks(sensors, actions, source)
+        return self._tables(sensors, actions)
+
+    def _networks(
         self, sensors: Sensors, actions: Actions, source: np.random.Generator
-    ) -> TableLearner:
+    ) -> NetworkLearner:
+        heads, tuning = Heads.of(actions.sizes, actions.highest), self.tuning()
+        rows, units = self._capacity(sensors, actions), self._width(sensors, actions)
+        policy = NetworkPolicy.of(sensors.categories, heads, units, self.reach, tuning, source)
+        wiring = NetworkWiring.of(policy)
+        return NetworkLearner(
+            heads=heads,
+            policy=policy,
+            memory=Memory.of(rows, sensors.categories, heads),
+            sequels=Sequels.of(rows, heads),
+            rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
+            selector=Selector.of(wiring, heads, actions.ordered, self.selective, tuning),
+            critics=Critics.of(policy, Tape.of(units, policy.critic.last.outputs, BATCH)),
+            actor=Actor.of(policy),
+            batch=Batch.of(policy),
+            batches=-(-self.replays // Default.replays),
+            tuning=tuning,
+        )
+
+    def _width(self, sensors: Sensors, actions: Actions) -> int:
+        """Of the networks' hidden layers."""
+        usual = 64 if len(actions.sizes) == 1 else 128
+        return padded(self.hidden or usual, WIDEST_STRIP)
+
+    def _tables(self, sensors: Sensors, actions: Actions) -> TableLearner:
         heads, tuning = Heads.of(actions.sizes), self.tuning()
         rows = self._capacity(sensors, actions)
         # A short memory replays the same few steps, which would otherwise drag the rest along.
@@ -88,7 +137,14 @@ class Default(Settings):
             memory=Memory.of(rows, sensors.categories, heads),
             rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
             pace=pace,
-            selector=Selector.of(model, heads, actions.ordered, self.selective, tuning),
+            selector=Selector.of(
+                TableWiring.of(model, tuning),
+                heads,
+                actions.ordered,
+                self.selective,
+                tuning,
+                math.comb(sensors.count, 2) > self.pairs,
+            ),
             sweep=Sweep(task=Trace(), novelty=Trace()),
             replays=self.replays,
             tuning=tuning,
@@ -97,8 +153,9 @@ class Default(Settings):
         )
 
     def _capacity(self, sensors: Sensors, actions: Actions) -> int:
-        fitting = USUAL_MEMORY_BYTES // Memory.row_bytes(sensors.count, actions.sizes)
-        return self.memory or min(max(fitting, SHORTEST_MEMORY), USUAL_MEMORY)
+        fitting = USUAL_MEMORY_BYTES // _row_bytes(sensors, actions)
+        usual = NETWORKS_MEMORY if actions.continuous.any() else USUAL_MEMORY
+        return self.memory or min(max(fitting, SHORTEST_MEMORY), usual)
 
     def _model_size(self, sensors: Sensors, actions: Actions) -> tuple[Ints, int, int, int]:
         """The sensors' categories, and the counts of outputs, pair slots and hidden units."""
@@ -109,3 +166,8 @@ class Default(Settings):
             min(self.pairs, math.comb(sensors.count, 2)),
             usual_units if self.hidden is None else self.hidden,
         )
+
+
+def _row_bytes(sensors: Sensors, actions: Actions) -> int:
+    more = Sequels.row_bytes(actions.sizes) + 8 * len(actions.sizes)
+    return Memory.row_bytes(sensors.count, actions.sizes) + more * bool(actions.continuous.any())

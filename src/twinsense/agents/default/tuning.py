@@ -103,6 +103,31 @@ class Tuning(State):
     spread: float = 0.67
     """The size of a new sensor's weights to the units."""
 
+    # The networks.
+    start: float = 0.3
+    octave: float = 4.0
+    lookahead: float = 3.0
+    smoothing: float = 1.0
+    pessimism: float = 0.25
+    headroom: float = 2.0
+    huber: float = 1e9
+    lag: float = 0.02
+    actor_lag: float = 0.05
+    first_heat: float = 0.03
+    stepped_entropy: float = 0.1
+    thermostat: float = 0.005
+    watch: float = 2.0
+    net_horizon: float = 30.0
+    net_patience: float = 100.0
+    maturity: float = 1e9
+    critic_step: float = 0.001
+    actor_step: float = 0.001
+    actor_every: float = 2.0
+    entropy: float = 0.0
+    cooling: float = 0.3
+    net_youth: float = 1000.0
+    net_recency: float = 1.0
+
     # Selection.
     strictness: float = 6.0
     """A test passes at a chi-squared of 2 ln(sensors) plus this."""

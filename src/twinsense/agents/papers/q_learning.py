@@ -38,7 +38,7 @@ class EpsilonGreedy(Policy):
             epsilon=epsilon,
             joint_actions=joint_actions,
             as_one_head=Heads.of(np.array([len(joint_actions)])),
-            scratch=Assessment.of(len(joint_actions)),
+            scratch=Assessment.of(len(joint_actions), Heads.of(sizes)),
         )
 
     @property

@@ -33,6 +33,7 @@ class Rig(State):
     one_hot: bool  # AddNoise flattens a Discrete observation
     readings: Floats  # (sensors,)
     no_mask: Bools  # (options,)
+    free: Ints  # (3, heads), the leeway
     choices: Ints  # (heads,)
     already_reset: bool = True
     elapsed: int = 0  # steps since the last reset, as TimeLimit counts them
@@ -47,7 +48,7 @@ class Rig(State):
                     self.noise.advance(True)
                 self.already_reset, self.elapsed = False, 0
                 self.read()
-            call(self.act, (self.readings, self.no_mask, self.choices))
+            call(self.act, (self.readings, self.no_mask, self.free, self.choices))
             reward, terminated = self.dynamics.step(self.choices)
             self.noise.advance(False)
             self.read()
@@ -78,9 +79,9 @@ class CompiledDriver(Driver):
         inner: Any = env.unwrapped
         noises = [layer.noise for layer in layers(env) if isinstance(layer, AddNoise)]
         place, readings, mask = agent.place, np.zeros(agent.sensors.count), agent.port.heads.no_mask
-        choices = np.zeros_like(agent.actions.sizes)
+        free, choices = agent.port.heads.free, np.zeros_like(agent.actions.sizes)
         self._rig = Rig(
-            act=Remote.to(place.act if learning else place.exploit, readings, mask, choices),
+            act=Remote.to(place.act if learning else place.exploit, readings, mask, free, choices),
             observe=Remote.to(place.observe, readings, 0.0, False, False, mask, choices),
             dynamics=inner.dynamics,
             random=inner.random,
@@ -92,6 +93,7 @@ class CompiledDriver(Driver):
             one_hot=bool(noises) and isinstance(inner.observation_space, gym.spaces.Discrete),
             readings=readings,
             no_mask=mask,
+            free=free,
             choices=choices,
         )
         self._loop = bind(self._rig.run, 0, 0)

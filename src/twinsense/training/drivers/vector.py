@@ -31,6 +31,7 @@ class Fleet(State):
     learning: bool
     readings: Floats  # (units, sensors), to act on
     masks: Bools  # (units, options)
+    leeways: Ints  # (units, 3, heads)
     choices: Ints  # (units, heads)
     rewards: Floats  # (units,)
     terminated: Bools  # (units,)
@@ -46,7 +47,8 @@ class Fleet(State):
         for unit in range(len(self.places)):
             if self.acting[unit]:
                 self.act.owner = self.places[unit]
-                call(self.act, (self.readings[unit], self.masks[unit], self.choices[unit]))
+                mask, leeway = self.masks[unit], self.leeways[unit]
+                call(self.act, (self.readings[unit], mask, leeway, self.choices[unit]))
 
     @kernel
     def take_outcomes(self, last_step: int, last_episode: int) -> bool:
@@ -94,7 +96,7 @@ class VectorDriver(Driver):
         decide = place.act if learning else place.exploit
         readings, mask, choices = place.step.readings, place.step.mask, place.step.choices
         self._fleet = fleet = Fleet(
-            act=Remote.to(decide, readings, mask, choices),
+            act=Remote.to(decide, readings, mask, agent.port.heads.free, choices),
             observe=Remote.to(place.observe, readings, 0.0, False, False, mask, choices),
             places=np.array([Remote.address_of(stream.place) for stream in self._streams]),
             tally=self.tally,
@@ -102,6 +104,7 @@ class VectorDriver(Driver):
             learning=learning,
             readings=np.tile(readings, (units, 1)),
             masks=np.tile(mask, (units, 1)),
+            leeways=np.tile(agent.port.heads.free, (units, 1, 1)),
             choices=np.tile(choices, (units, 1)),
             rewards=np.zeros(units),
             terminated=np.zeros(units, bool),

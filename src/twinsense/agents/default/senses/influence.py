@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.memory import Memory
+from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.heads import Heads
-from twinsense.approximators.pairs import TASK, Pairs
 from twinsense.jit import Floats, Ints, State, Unsaved, copy, kernel
 
 SURVEY = 512  # steps
@@ -22,41 +22,45 @@ class Influence(State):
     heads: Unsaved[Heads]
     readings: Unsaved[Floats]  # (sensors,)
     outputs: Unsaved[Floats]  # (1 + options,)
+    swapped: Unsaved[Floats]  # the same, with one reading swapped
 
     @classmethod
     def of(cls, sensors: int, heads: Heads) -> Self:
         """With nothing measured yet."""
         on_value, on_choice, shares, readings = np.zeros((4, sensors))
+        outputs, swapped = np.zeros((2, 1 + heads.first[-1]))
         return cls(
             on_value=on_value,
             on_choice=on_choice,
             shares=shares,
             heads=heads,
             readings=readings,
-            outputs=np.zeros(1 + heads.first[-1]),
+            outputs=outputs,
+            swapped=swapped,
         )
 
     @kernel
-    def survey(self, model: Pairs, memory: Memory, noise: float) -> None:
+    def survey(self, wiring: Wiring, memory: Memory, noise: float) -> None:
         """Measure every sensor in use afresh, over all of memory."""
-        in_use = model.tables.in_use[: model.tables.used]
+        in_use = wiring.inputs.in_use[: wiring.inputs.used]
         for sample in range(SURVEY if memory.steps else 0):
             here, other = sample * memory.stored() // SURVEY, memory.spread_row(sample)
             self.probe(
-                model, in_use, memory.readings[here], memory.readings[other], 1 / (sample + 1)
+                wiring, in_use, memory.readings[here], memory.readings[other], 1 / (sample + 1)
             )
         self.compare(noise)
 
     @kernel
-    def probe(self, model: Pairs, sensors: Ints, here: Floats, other: Floats, rate: float) -> None:
+    def probe(
+        self, wiring: Wiring, sensors: Ints, here: Floats, other: Floats, rate: float
+    ) -> None:
         """Move these sensors' means toward one more measurement, at this rate."""
-        swapped = model.outputs[TASK, : len(self.outputs)]
-        model.evaluate(here)
-        copy(swapped, self.outputs)
+        swapped = self.swapped
+        wiring.respond(here, self.outputs)
         copy(here, self.readings)
         for sensor in sensors:
             self.readings[sensor] = other[sensor]
-            model.evaluate(self.readings)
+            wiring.respond(self.readings, swapped)
             self.readings[sensor] = here[sensor]
             variance = 0.0  # of the change in scores within a head, summed over heads
             for head in range(self.heads.count):

@@ -147,8 +147,9 @@ class Screen(State):
         surprise = outcomes[-1] - self.trends[-1]
         for head in range(self.heads.count):
             options, explored = self.heads.span(head), 0.0
+            chosen = self.heads.option(head, step.choices[head])
             for option in range(options.start, options.stop - 1):
-                taken = option == options.start + step.choices[head]
+                taken = option == chosen
                 # For the levels of a quantity, "this or lower" says more than "exactly this".
                 explored = explored * self.ordered[head] + taken - step.probabilities[option]
                 exploration[option - head], outcomes[option - head] = explored, explored * surprise

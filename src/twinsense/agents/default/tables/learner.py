@@ -4,7 +4,6 @@ import numpy as np
 
 from twinsense.agents.default.memory import APPLIED, KEEPSAKES, PROPOSED, Memory
 from twinsense.agents.default.rewards import Rewards
-from twinsense.agents.default.senses.influence import Influence
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
@@ -57,7 +56,7 @@ class TableLearner(Learner):
         self.rewards.judge(step.reward, step.terminated, step.number)
         if step.number < WARM_UP:
             surprise = np.sign(step.reward - memory.rewards[max(row - 1, 0)])
-            self.selector.update(policy.model, memory, step, surprise, 0.0, random)
+            self.selector.update(memory, step, surprise, 0.0, random)
             return
         self.follow_rewards(row)
 
@@ -73,7 +72,7 @@ class TableLearner(Learner):
             span = (self.rewards.high - self.rewards.low) / policy.unit
             self.pace.set_exploration(policy, span, self.rewards.smoothness)
             self.pace.set_steps(policy, self.rewards.smoothness)
-        self.selector.update(policy.model, memory, step, td_error, self.pace.error, random)
+        self.selector.update(memory, step, td_error, self.pace.error, random)
 
         for _ in range(self.replays - 1):
             self.replay(self.sweep, self.step_back(random), random.below(2))
@@ -158,6 +157,4 @@ class TableLearner(Learner):
         action.chance = memory.chances[row] if same(choices, memory.choices[row, PROPOSED]) else 1.0
 
     def relevance(self) -> Floats:
-        influence = Influence.of(self.memory.readings.shape[1], self.heads)
-        influence.survey(self.policy.model, self.memory, self.pace.error)
-        return np.array(influence.shares)
+        return self.selector.relevance(self.memory, self.pace.error)

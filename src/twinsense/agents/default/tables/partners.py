@@ -18,13 +18,13 @@ class Matchmaker(State):
     """Pairs the most influential sensors, and any two that were seen to matter together."""
 
     bonds: Ints  # (pair slots,), for how many more reviews evidence keeps each pair
-    influence: Unsaved[Floats]  # (sensors,), from 0 to 1
+    influence: Floats  # (sensors,), from 0 to 1, at the last review
     ranking: Unsaved[Ints]  # (RANKED + 1,), the most influential sensors first
 
     @classmethod
-    def of(cls, slots: int, influence: Floats) -> Self:
-        """Someone else keeps `influence` up to date."""
-        ranking = np.zeros(RANKED + 1, np.int64)
+    def of(cls, slots: int, sensors: int) -> Self:
+        """With no pair yet."""
+        influence, ranking = np.zeros(sensors), np.zeros(RANKED + 1, np.int64)
         return cls(bonds=np.zeros(slots, np.int64), influence=influence, ranking=ranking)
 
     @kernel

@@ -4,7 +4,6 @@ import numpy as np
 
 from twinsense.agents.default.senses.selection import SPAN, WARM_UP
 from twinsense.agents.default.tables.learner import TableLearner
-from twinsense.agents.policy import Assessment
 from twinsense.agents.transition import Transition
 from twinsense.approximators.pairs import DOUBT, TASK
 from twinsense.approximators.pairs.rewiring import scale_task
@@ -31,7 +30,7 @@ def take_over(learner: TableLearner, experience: Experience, steps: int) -> None
     pace.novelty, pace.steps = doubt**2, max(steps - WARM_UP, 0)
     selector.asleep[:] &= np.ptp(experience.readings, axis=0) == 0
     selector.reviews, selector.leases[:] = int(steps >= WARM_UP), SPAN
-    selector.influence.survey(policy.model, learner.memory, pace.error)
+    selector.influence.survey(selector.wiring, learner.memory, pace.error)
 
 
 def _remember(learner: TableLearner, experience: Experience) -> tuple[Floats, Floats]:
@@ -39,7 +38,7 @@ def _remember(learner: TableLearner, experience: Experience) -> tuple[Floats, Fl
     policy, rewards = learner.policy, learner.rewards
     step = Transition.of(experience.readings.shape[1], policy)
     random, values, errors = Random.drawn_from(np.random.default_rng(0)), [], []
-    here, there = (Assessment.of(policy.alternatives) for _ in range(2))
+    here, there = (policy.new_assessment(in_stream=False) for _ in range(2))
     for number, reward in enumerate(experience.rewards):
         for name in ("readings", "choices", "probabilities", "next_readings"):
             getattr(step, name)[:] = getattr(experience, name)[number]

@@ -1,0 +1,1 @@
+"""The learner for actions with a continuous part: an actor that climbs its critics' slope."""

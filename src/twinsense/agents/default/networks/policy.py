@@ -1,0 +1,240 @@
+"""How the default agent acts when part of the action is continuous.
+
+A continuous head has Yoshida's quadratic energy: a Gaussian, here squashed into the head's range.
+`formats.dense.NetworkRule` states what this computes.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from twinsense.agents.default.networks.inputs import Inputs
+from twinsense.agents.default.networks.layout import MOVES, Layout
+from twinsense.agents.default.tuning import Tuning
+from twinsense.agents.heads import Heads
+from twinsense.agents.policy import Assessment, Policy
+from twinsense.approximators.dense import Dense
+from twinsense.errors import DataError
+from twinsense.formats.dense import LOG_WIDTHS
+from twinsense.jit import Bools, Floats, Ints, Singles, Unsaved, kernel
+from twinsense.random import Random
+from twinsense.spaces.leeway import GUIDE, HIGH, LOW, UNGUIDED
+
+OCTAVES = 4  # time scales of the exploring noise, each four times the last
+
+
+class Wandering(Assessment):
+    """With the continuous heads' Gaussians, and the noise that a stream draws from them with."""
+
+    means: Unsaved[Floats]  # (continuous heads,)
+    widths: Unsaved[Floats]
+    noise: Floats  # (OCTAVES, continuous heads), each standard normal
+    persistence: Unsaved[Floats]  # (OCTAVES,), each one's correlation from step to step
+
+
+class NetworkPolicy(Policy):
+    """It acts by the networks' trailing weights, which are steadier than the latest."""
+
+    inputs: Inputs
+    actor: Dense
+    critic: Dense
+    rival: Dense  # a second critic
+    level: float = 0.0  # values are counted from this,
+    unit: float = 0.0  # in these
+    guided: bool = False
+    reach: Unsaved[float]
+    layout: Unsaved[Layout]
+    tuning: Unsaved[Tuning]
+    # Of the observation that it last looked at:
+    seen: Unsaved[Singles]  # (inputs,)
+    logits: Unsaved[Floats]  # (stepped options,)
+    allowed: Unsaved[Bools]
+    chances: Unsaved[Floats]
+    picked: Unsaved[Ints]  # (stepped heads,)
+
+    @classmethod
+    def of(
+        cls,
+        categories: Ints,
+        heads: Heads,
+        units: int,
+        reach: float,
+        tuning: Tuning,
+        source: np.random.Generator,
+    ) -> Self:
+        """One that reads no sensor, and draws its moves about evenly."""
+        layout = Layout.of(heads)
+        rows, options = layout.sensors + Inputs.width(categories), len(layout.options)
+
+        def network(outputs: int, reads_moves: bool) -> Dense:
+            start = source.normal(0, tuning.start, (layout.sensors, units)).astype(np.float32)
+            start[layout.origins if reads_moves else MOVES :] = 0
+            return Dense.of(start, rows, outputs, source)
+
+        return cls(
+            heads=heads,
+            inputs=Inputs.of(categories),
+            actor=network(layout.widths + len(layout.smooth), False),
+            critic=network(1 + options, True),
+            rival=network(1 + options, True),
+            reach=reach,
+            layout=layout,
+            tuning=tuning,
+            seen=np.ones(rows, np.float32),
+            logits=np.zeros(options),
+            allowed=np.ones(options, bool),
+            chances=np.zeros(options),
+            picked=np.zeros(len(layout.stepped), np.int64),
+        )
+
+    def is_sound(self) -> bool:
+        inputs = self.inputs
+        rows = self.layout.sensors + Inputs.width(inputs.categories[inputs.is_used])
+        return all(each.first.inputs == rows for each in (self.actor, self.critic, self.rival))
+
+    def new_assessment(self, in_stream: bool) -> Wandering:
+        """A stream's noise is pink: it has as much power at each of several time scales."""
+        count = len(self.layout.smooth)
+        return Wandering.of(
+            self.alternatives,
+            self.heads,
+            means=np.zeros(count),
+            widths=np.zeros(count),
+            noise=np.zeros((OCTAVES, count)),
+            persistence=in_stream * (1 - self.tuning.octave ** -np.arange(OCTAVES)),
+        )
+
+    @kernel
+    def check_guide(self, is_given: bool) -> None:
+        if self.guided and not is_given:
+            raise DataError(
+                "this agent has learned to trim a guide's action, and was given none; "
+                "pass guide= with what the plant's controller would do"
+            )
+
+    @kernel
+    def span(self, leeway: Ints) -> float:
+        """How far a whole move goes."""
+        return 1.0 if leeway[GUIDE, 0] == UNGUIDED else 2 * self.reach
+
+    @kernel
+    def assess(self, readings: Floats, mask: Bools, assessment: Wandering) -> None:  # type: ignore[override]
+        layout = self.layout
+        self.look(readings, assessment.leeway)
+        for index in range(len(layout.smooth)):
+            assessment.means[index] = self.actor.answers[layout.means + index]
+            assessment.widths[index] = width_of(self.actor.answers[layout.widths + index])
+        self.weigh(self.actor.answers, mask)
+        for index, option in enumerate(layout.options):
+            assessment.probabilities[option] = self.chances[index]
+        if assessment.exploring or assessment.scoring:
+            for index in range(len(layout.smooth)):
+                self.mark_chances(index, assessment)
+        if assessment.scoring:
+            self.score(assessment)
+
+    @kernel
+    def choose(self, assessment: Wandering, random: Random, greedy: bool, choices: Ints) -> None:  # type: ignore[override]
+        layout, leeway, span = self.layout, assessment.leeway, self.span(assessment.leeway)
+        layout.steps.pick(self.chances, random, greedy, self.picked)
+        for index, head in enumerate(layout.stepped):
+            choices[head] = self.picked[index]
+        for index, head in enumerate(layout.smooth):
+            noise = 0.0 if greedy else _wander(assessment, index, random)
+            move = math.tanh(assessment.means[index] + assessment.widths[index] * noise)
+            guide, highest = leeway[GUIDE, head], self.heads.highest[head]
+            if guide == UNGUIDED:
+                choice = min(int((move + 1) / 2 * (highest + 1)), highest)
+            else:
+                choice = guide + int(span * move / 2 * highest)
+            choices[head] = min(max(choice, leeway[LOW, head]), leeway[HIGH, head])
+
+    @kernel
+    def look(self, readings: Floats, leeway: Ints) -> None:
+        """Fill the actor's answers. At its first guide, it has yet to learn any departure."""
+        layout = self.layout
+        for index, head in enumerate(layout.smooth):
+            self.seen[MOVES + index] = 0
+            self.seen[layout.origins + index] = layout.frame(head, leeway)[0]
+        self.inputs.write(readings, self.seen[layout.sensors :])
+        self.actor.answer(self.seen)
+        if leeway[GUIDE, 0] != UNGUIDED and not self.guided:
+            self.actor.answers[:] = 0
+
+    @kernel
+    def weigh(self, logits: Singles, mask: Bools) -> None:
+        """Fill `chances`."""
+        for index, option in enumerate(self.layout.options):
+            self.logits[index], self.allowed[index] = logits[index], mask[option]
+        self.layout.steps.boltzmann(self.logits, self.allowed, 1.0, self.chances)
+
+    @kernel
+    def mark_chances(self, index: int, assessment: Wandering) -> None:
+        """How likely a continuous head is to fall nearest to each of its marks."""
+        head, before = self.layout.smooth[index], 0.0
+        origin, low, high = self.layout.frame(head, assessment.leeway)
+        options, span = self.heads.span(head), self.span(assessment.leeway)
+        for option in options:
+            edge = (2 * (option - options.start) + 1) / (len(options) - 1) - 1
+            move = (edge - origin) / (span + 1e-300)
+            below = 1.0 if edge > high or (edge > low and move >= 1) else 0.0
+            if low < edge <= high and abs(move) < 1:
+                draw = (math.atanh(move) - assessment.means[index]) / assessment.widths[index]
+                below = math.erfc(-draw / math.sqrt(2)) / 2
+            assessment.probabilities[option], before = below - before, below
+
+    @kernel
+    def score(self, assessment: Wandering) -> None:
+        """Q, for one head at one of its options with the others at their most likely."""
+        layout, leeway, seen = self.layout, assessment.leeway, self.seen
+        span = self.span(leeway) or 1.0
+        layout.steps.most_likely(self.chances, self.picked)
+        for index, head in enumerate(layout.smooth):
+            origin, low, high = layout.frame(head, leeway)
+            move = self.span(leeway) * math.tanh(assessment.means[index])
+            seen[MOVES + index] = min(max(move, low - origin), high - origin) / span
+        for index, head in enumerate(layout.smooth):
+            options, move = self.heads.span(head), seen[MOVES + index]
+            for option in options:
+                point = 2 * (option - options.start) / (len(options) - 1) - 1
+                seen[MOVES + index] = (point - seen[layout.origins + index]) / span
+                assessment.scores[option] = self.level + self.unit * self.worth()
+            seen[MOVES + index] = move
+        assessment.value = self.level + self.unit * self.worth()
+        for head in range(layout.steps.count):
+            best = self.opinion(1 + layout.steps.first[head] + self.picked[head])
+            for option in layout.steps.span(head):
+                gain = self.unit * (self.opinion(1 + option) - best)
+                assessment.scores[layout.options[option]] = assessment.value + gain
+
+    @kernel
+    def worth(self) -> float:
+        """Of the moves in `seen` and the options `picked`, in units."""
+        self.critic.answer(self.seen)
+        self.rival.answer(self.seen)
+        worth = self.opinion(0)
+        for head in range(self.layout.steps.count):
+            worth += self.opinion(1 + self.layout.steps.first[head] + self.picked[head])
+        return worth
+
+    @kernel
+    def opinion(self, output: int) -> float:
+        return float(self.critic.answers[output] + self.rival.answers[output]) / 2
+
+
+@kernel
+def width_of(output: float) -> float:
+    """A Gaussian's deviation, from the actor's output for it."""
+    return math.exp(min(max(output, LOG_WIDTHS[0]), LOG_WIDTHS[1]))
+
+
+@kernel
+def _wander(assessment: Wandering, index: int, random: Random) -> float:
+    """A standard normal value, which is like the last one if it is for a stream."""
+    noise, summed = assessment.noise, 0.0
+    for octave, kept in enumerate(assessment.persistence):
+        fresh = math.sqrt(1 - kept**2) * random.normal_pair()[0]
+        noise[octave, index] = kept * noise[octave, index] + fresh
+        summed += noise[octave, index]
+    return summed / math.sqrt(OCTAVES)
