@@ -1,7 +1,6 @@
 """Spaces and values as environments really give them, for every agent."""
 
 import enum
-import itertools
 import tracemalloc
 
 import gymnasium as gym
@@ -249,10 +248,10 @@ def test_the_order_of_dict_keys_does_not_matter():
 @pytest.mark.parametrize(
     ("space", "levels", "sizes", "values"),
     [
-        (Box(0, 1, (), float), None, [11], np.linspace(0, 1, 11)),
+        (Box(0, 1, (), float), 11, [11], np.linspace(0, 1, 11)),
         (Box(0, 1, (), float), 3, [3], [0, 0.5, 1]),
         (Box(-5, 250, (), int), None, [256], range(-5, 251)),
-        (Box(-5, 1000, (), int), None, [9, 11, 11], range(-5, 1001)),
+        (Box(-5, 1000, (), int), None, [11], range(-5, 1001)),
         (Box(0, 1000, (), int), 5, [5], [0, 250, 500, 750, 1000]),
         (Box(0, 2, (), int), 5, [3], [0, 1, 2]),
     ],
@@ -260,12 +259,12 @@ def test_the_order_of_dict_keys_does_not_matter():
 def test_levels(space, levels, sizes, values):
     actions = recipe_for("default")(levels=levels).lay_out(space)
     assert actions.sizes.tolist() == sizes
-    every = actions.decode(np.array(list(itertools.product(*map(range, sizes)))))
+    every = actions.decode(np.arange(actions.highest[0] + 1)[:, None])
     np.testing.assert_allclose(np.unique(every), values)
     np.testing.assert_allclose([actions.decode(actions.encode(v, "")) for v in values], values)
 
 
-def test_digits_keep_to_their_own_element():
+def test_wide_and_narrow_integers_share_a_box():
     actions = Actions(Box(np.array([0, 0, -9000]), np.array([70_000, 3, 0]), dtype=int))
     assert actions.decode(actions.encode([69_999, 2, -17], "")).tolist() == [69_999, 2, -17]
 

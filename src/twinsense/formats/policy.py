@@ -84,12 +84,12 @@ class StoredActions(Record, kind="actions"):
         """Flat actions, from a verdict's (rows, heads)."""
         spacing = (self.high - self.low) / np.where(self.continuous, 1, self.last)
         values = np.minimum(self.low + choices * spacing, self.high)
-        return np.where(self.whole, np.rint(values), values)
+        return np.asarray(np.where(self.whole, np.rint(values), values))
 
     @property
     def last(self) -> Array:
         """Each head's last option, or 1 if it has only one."""
-        return np.maximum(self.sizes - 1, 1)
+        return np.asarray(np.maximum(self.sizes - 1, 1))
 
     def leeway(
         self, rows: int, mask: ArrayLike, bounds: Bounds | None, guide: ArrayLike | None
@@ -98,19 +98,19 @@ class StoredActions(Record, kind="actions"):
         shape = rows, int(self.sizes.sum())
         if np.shape(mask) not in ((), shape[1:], shape):
             raise DataError(f"the mask must be {shape[1:]} or {shape}, not {np.shape(mask)}")
-        low, high = (np.zeros((rows, 1)) + side for side in bounds or (self.low, self.high))
+        low, high = (self._each(side, rows) for side in bounds or (self.low, self.high))
         heads = np.repeat(np.arange(len(self.sizes)), self.sizes)
         levels = np.concatenate([np.arange(size) for size in self.sizes])
         values = self.decode(levels[:, None])[np.arange(len(heads)), heads]
-        within = (values >= self._each(low)[:, heads]) & (values <= self._each(high)[:, heads])
+        within = (values >= low[:, heads]) & (values <= high[:, heads])
         allowed = np.asarray(mask, bool) & (within | (self.continuous | ~self.ordered)[heads])
         if not all(head.any(axis=1).all() for head in by_head(allowed, self.sizes)):
             raise DataError("the mask allows no action; allow at least one for each choice")
-        guides = None if guide is None else self._shares(np.zeros((rows, 1)) + guide)
+        guides = None if guide is None else self._shares(self._each(guide, rows))
         return Leeway(allowed, self._shares(low), self._shares(high), guides)
 
-    def _each(self, values: Array) -> Array:
-        return np.broadcast_to(values, (len(values), len(self.sizes)))
+    def _each(self, values: ArrayLike, rows: int) -> Array:
+        return np.broadcast_to(np.asarray(values, float), (rows, len(self.sizes)))
 
     def _shares(self, values: Array) -> Array:
         width = np.where(self.high > self.low, self.high - self.low, 1)

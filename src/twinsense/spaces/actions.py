@@ -142,9 +142,9 @@ class Part:
         if self.dtype.kind == "f":
             above = self._nearest(np.nextafter(lowest, np.inf, dtype=self.dtype))
             below = self._nearest(np.nextafter(highest, -np.inf, dtype=self.dtype))
-            slack = np.finfo(self.dtype).eps * np.maximum(-self.low, self.high)
+            slack = np.spacing(np.maximum(-self.low, self.high).astype(self.dtype))
         else:
-            above, below, slack = first, last, 0
+            above, below, slack = first, last, np.zeros(())
         inner_first = np.where(lowest < low, np.maximum(above, first + 1), first)
         inner_last = np.where(highest > high, np.minimum(below, last - 1), last)
         nearly = (inner_first > inner_last) & (lowest >= low - slack) & (lowest <= high + slack)

@@ -66,7 +66,7 @@ class Masks:
 
     def for_batch(self, observations: Any, mask: Any, rows: int) -> Bools:
         """As `for_step`, with one mask for all rows or one for each: (1 or rows, options)."""
-        allowed = self._shared_or_each(self.allowed, self.each, mask, rows)
+        allowed: Bools = self._shared_or_each(self.allowed, self.each, mask, rows)
         if not self.observed:
             return allowed
         own = observations[KEY]

@@ -59,7 +59,7 @@ class Inputs(State):
                 row += np.uint64(1)
 
     @kernel
-    def standard(self, sensor: int, reading: float) -> float:
+    def standard(self, sensor: int | np.uint64, reading: float) -> float:
         scale = self.scales[sensor]
         score = (reading - self.centres[sensor]) * scale if scale else 0.0
         return float(min(max(score, -FARTHEST_INPUT), FARTHEST_INPUT))

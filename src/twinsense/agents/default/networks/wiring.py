@@ -21,7 +21,7 @@ LARGEST = 1e150  # so that a reading's square is finite
 class NetworkWiring(Wiring):
     """A reading pulls on its sensor's centre and scale no harder than the networks see it."""
 
-    inputs: Unsaved[Inputs]  # type: ignore[assignment]
+    inputs: Unsaved[Inputs]
     counts: Ints  # (sensors,), of the readings behind each centre and scale
     policy: Unsaved[NetworkPolicy]
     sample: Unsaved[Floats]  # (SAMPLE,)
