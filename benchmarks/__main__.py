@@ -9,6 +9,7 @@ from benchmarks import (
     interfaces,
     learning,
     pages,
+    logs,
     race,
     regression,
     speed,
@@ -31,6 +32,7 @@ SECTIONS = {
     "race": ("benchmarks.md", race.report),
     "speed": ("benchmarks.md", speed.report),
     "interfaces": ("benchmarks.md", interfaces.report),
+    "logs": ("logs.md", logs.report),
     "regression": ("benchmarks.md", regression.report),
     "machine": ("benchmarks.md", machine),
 }

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from twinsense.checkpoint import load
     from twinsense.envs.noise import AddNoise
     from twinsense.experiments.comparison import compare
+    from twinsense.logs import Log
     from twinsense.training.history import Episode, History
     from twinsense.training.loops import evaluate, train
 
@@ -26,6 +27,7 @@ __all__ = [
     "DivergenceError",
     "Episode",
     "History",
+    "Log",
     "Settings",
     "Stream",
     "TwinsenseError",
@@ -43,6 +45,7 @@ _HOMES = {
     "Agent": "agents.agent",
     "Episode": "training.history",
     "History": "training.history",
+    "Log": "logs",
     "Settings": "agents.settings",
     "Stream": "agents.stream",
     "compare": "experiments.comparison",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
+def progress_bar(unit: str, wanted: bool = True) -> Iterator[Callable[..., None]]:
     """On a terminal, a bar. Gives a function of the amount done, the total and a remark."""
     from rich import console, progress
 
@@ -18,7 +18,7 @@ def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
         console=console.Console(stderr=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        disable=not sys.stderr.isatty(),
+        disable=not (wanted and sys.stderr.isatty()),
     )
     task = bar.add_task("", total=None)
 

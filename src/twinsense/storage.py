@@ -1,11 +1,13 @@
 """Files that are either whole or absent, and the checkpoint container (docs/checkpoints.md)."""
 
+import contextlib
 import hashlib
 import json
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import safetensors
@@ -23,11 +25,18 @@ FORMAT, VERSION = "twinsense", 2
 
 def write_atomically(path: PathLike, content: bytes) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one whole."""
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """As `write_atomically`, for content that is written a piece at a time."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

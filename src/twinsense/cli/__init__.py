@@ -7,7 +7,7 @@ from collections.abc import Callable
 from cyclopts import App, CycloptsError, Parameter
 
 from twinsense import __version__
-from twinsense.cli import experiments, runs
+from twinsense.cli import experiments, fitting, runs
 from twinsense.errors import TwinsenseError
 
 app = App(
@@ -19,6 +19,7 @@ app = App(
 )
 COMMANDS: tuple[Callable[..., None], ...] = (
     runs.train,
+    fitting.fit,
     runs.evaluate,
     runs.inspect,
     experiments.compare,

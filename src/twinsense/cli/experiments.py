@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from twinsense.cli.arguments import Assignments, allow_local_modules, assignment
-from twinsense.cli.terminal import progress_bar
+from twinsense.progress import progress_bar
 from twinsense.errors import TwinsenseError
 
 

@@ -40,7 +40,7 @@ def fit(
         action: A column, or name=column to rename it. May be repeated.
         reward: A column. More is better.
         sensor: As --action. By default all other columns that hold numbers.
-        time: A column, or repeated for a date's and a clock's. By default it is looked for.
+        time: A column, or twice: date and clock. By default it is looked for; '' is none.
         terminated: A column that is 1 where an episode ended. By default one of this name.
         truncated: A column that is 1 where an episode was cut. By default one of this name.
         decimal: The decimal mark, if the numbers leave it open.

@@ -5,6 +5,9 @@ import dataclasses
 import sys
 import warnings
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from twinsense.cli.arguments import Assignments, allow_local_modules, assignment
 from twinsense.cli.terminal import compile_notice
@@ -17,7 +20,8 @@ def train(
     env: str,
     /,
     *,
-    agent: str = "default",
+    agent: str | None = None,
+    origin: Annotated[Path | None, Parameter(name="--from")] = None,
     steps: int | None = None,
     episodes: int | None = None,
     stop_at: float | None = None,
@@ -36,7 +40,8 @@ def train(
 
     Args:
         env: A Gymnasium ID, or module:ID to import the module first.
-        agent: default, sdnn-q, rbf-q, twin-net, energy-ac or cacla.
+        agent: default, which is the default, sdnn-q, rbf-q, twin-net, energy-ac or cacla.
+        origin: Start with the agent of this run or file, which stays as it is.
         steps: Stop after this many. With no limit given: 100,000, or a million with --stop-at.
         episodes: Stop after this many.
         stop_at: Stop once the mean of the last 20 returns reaches this.
@@ -54,6 +59,7 @@ def train(
     from twinsense.cli.training import follow
     from twinsense.training.folder import RunFolder, usual_path
     from twinsense.training.loops import Limits
+    from twinsense.training.origin import Origin
     from twinsense.training.run import Run
     from twinsense.training.tensorboard import writer_class
     from twinsense.training.trial import Trial
@@ -63,12 +69,23 @@ def train(
     allow_local_modules(env)
     changed = dict(map(assignment, settings or []))
     trial = Trial(
-        task=env, agent=agent, settings=changed, noise=noise, correlation=correlation, seed=seed
+        task=env,
+        agent=agent or "default",
+        settings=changed,
+        noise=noise,
+        correlation=correlation,
+        seed=seed,
     )
     limits = Limits(steps, episodes, stop_at).or_usual()
-    folder = RunFolder(out or usual_path(trial, resume or overwrite), resume, overwrite)
     with compile_notice(), contextlib.closing(trial.make_envs(envs)) as environment:
-        run = Run(trial, environment, limits, window, folder)
+        earlier = Origin(origin) if origin else None
+        trial = earlier.trial(trial, agent) if earlier else trial
+        path = out or usual_path(trial, resume or overwrite)
+        if earlier:
+            earlier.spare(path)
+        folder = RunFolder(path, resume, overwrite)
+        make_agent = earlier.agent_for if earlier else trial.make_agent
+        run = Run(trial, environment, limits, window, folder, make_agent)
         with folder:
             run.open()
             if stop_signal := follow(run, tensorboard):
@@ -97,6 +114,7 @@ def evaluate(
     """
     import twinsense as ts
     from twinsense.training.folder import checkpoint_in, read_bookmark
+    from twinsense.training.origin import Origin
     from twinsense.training.trial import Trial
     from twinsense.training.video import record
 
@@ -108,7 +126,7 @@ def evaluate(
     if env:
         allow_local_modules(env)
         trial = dataclasses.replace(trial, task=env) if trial else Trial(task=env)
-    if trial is None:
+    if trial is None or not trial.task:
         raise TwinsenseError(f"{path} does not record its environment; name it with --env")
     try:
         environment = trial.make_env()
@@ -116,7 +134,7 @@ def evaluate(
         raise TwinsenseError(f"{error} (name the environment with --env)") from None
     with compile_notice(), environment, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* episodes had not ended")
-        agent = ts.load(path)
+        agent = Origin(path).agent_for(environment)
         frames = record(agent, trial, video, seed) if video else 0
         history = ts.evaluate(agent, environment, episodes, seed=seed, max_steps=max_steps)
     returns = history.returns

@@ -1,9 +1,9 @@
-"""Progress bars, notices and Ctrl-C."""
+"""Notices and Ctrl-C."""
 
 import contextlib
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 

@@ -5,7 +5,8 @@ import time
 
 import numpy as np
 
-from twinsense.cli.terminal import progress_bar, stop_signals
+from twinsense.cli.terminal import stop_signals
+from twinsense.progress import progress_bar
 from twinsense.training.history import WINDOW, latest_mean
 from twinsense.training.loops import Course
 from twinsense.training.run import Run

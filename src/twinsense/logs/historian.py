@@ -70,7 +70,8 @@ def read_csv(
 def _listed(choice: Choice | None) -> list[str]:
     if isinstance(choice, Mapping):
         return list(choice.values())
-    return [choice] if isinstance(choice, str) else [] if choice is None else list(choice)
+    names = [choice] if isinstance(choice, str) else [] if choice is None else choice
+    return [name for name in names if name != ""]
 
 
 def _chosen(sheet: Sheet, choice: Choice | None) -> dict[str, int]:

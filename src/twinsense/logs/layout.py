@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -12,7 +13,7 @@ from twinsense.errors import DataError
 from twinsense.logs.matching import spelling
 
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: a table has too few words to go by
 HEAD_LINES = 200  # in which the header must be
 SAMPLE_ROWS = 200
 
@@ -33,12 +34,13 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
             head = file.read(2**16)
             while not head[-1:].isascii() and (more := file.read(2)):  # end on a whole character
                 head += more
-        if (best := charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS).best()) is None:
+        matches = charset_normalizer.from_bytes(head, threshold=math.inf, cp_isolation=ENCODINGS)
+        if not matches:
             raise DataError(
                 f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV, or give "
                 "its encoding"
             )
-        encoding = best.encoding
+        encoding = min((match.encoding for match in matches), key=ENCODINGS.index)
     try:
         return path.open(encoding=encoding, errors="replace")
     except LookupError:

@@ -154,7 +154,9 @@ class Log:
     def _find_steps(self, paired: bool) -> None:
         reasons = Reasons()
         sensed = reasons.faults(_labelled("sensor", self.observations), self.observations.rows)
-        ensuing = reasons.faults(_labelled("sensor", self.outcomes), self.rows) if paired else sensed
+        ensuing = (
+            reasons.faults(_labelled("sensor", self.outcomes), self.rows) if paired else sensed
+        )
         others = [*_labelled("action", self.actions), ("the reward", self.rewards)]
         others += [("terminated", self.terminated), ("truncated", self.truncated)]
         faults = sensed[: self.rows]

@@ -49,7 +49,7 @@ def arrange(times: Column, rows: Ints, alike: Callable[[Ints, Ints], Bools]) -> 
             raise DataError(
                 f"many rows share a time stamp, as rows {rows[repeats[0]] + 1:,} and "
                 f"{rows[repeats[0] + 1] + 1:,} do. If they are of different units, make a log "
-                "for each; if the stamps are cut short, export them in full"
+                "for each; to read the rows as they come, pass time=[] or --time ''"
             )
         intervals[repeats] = usual
         notes.append("Rows that share a time stamp were taken as one unit's steps, in order.")

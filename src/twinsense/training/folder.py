@@ -13,6 +13,7 @@ from twinsense.errors import CheckpointError, TwinsenseError
 from twinsense.formats import read_checkpoint
 from twinsense.storage import write_atomically
 from twinsense.training import tables
+from twinsense.training.kept_log import KEPT_LOG, is_a_kept_log
 from twinsense.training.ownership import claim, is_our_picture, refuse_foreign
 from twinsense.training.tensorboard import LOGS, is_our_log
 from twinsense.training.trial import Trial
@@ -30,11 +31,12 @@ SUMMARY = "summary.md"  # marks a folder as that of a comparison
 class Bookmark:
     """Where a run stood when it was saved. It is stored as the checkpoint's notes."""
 
-    trial: Trial
+    trial: Trial  # with no task, if it was fitted to a log alone
     episodes: int
     mid_episode: bool
     generators: dict[str, Any]
     envs: int = 1
+    inherited: int = 0  # the agent's steps before the run began
     owed: dict[str, list[list[float]]] = field(default_factory=dict)  # rows that a table lacks
 
 
@@ -72,21 +74,23 @@ def usual_path(trial: Trial, resume: bool) -> Path:
 class RunFolder:
     """Entering it locks it, and clears it of an earlier run unless that is to be resumed."""
 
-    def __init__(self, path: Path, resume: bool, overwrite: bool) -> None:
+    def __init__(self, path: Path, resume: bool | None, overwrite: bool) -> None:
+        """`resume` is None for a command that cannot."""
         if resume and overwrite:
             raise TwinsenseError("--resume keeps a run and --overwrite replaces it; choose one")
         self.path = path
-        self.resumes, self._overwrite = resume and (path / AGENT).exists(), overwrite
+        self.resumes, self._overwrite = bool(resume) and (path / AGENT).exists(), overwrite
+        self._can_resume = resume is not None
         self._agent_is_at_an_end = False
         self._check()
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
-            names = "|".join(map(re.escape, (*CHECKPOINTS, *TABLES, *CURVES)))
+            names = "|".join(map(re.escape, (*CHECKPOINTS, *TABLES, *CURVES, KEPT_LOG)))
             stack.callback(claim(self.path, names).release)
             self._check()  # another process may have been quicker
             if not self.resumes:
-                rest = self._files(RELEVANCE, *CURVES, *TABLES, *CHECKPOINTS)
+                rest = self._files(RELEVANCE, *CURVES, *TABLES, *CHECKPOINTS, KEPT_LOG)
                 for stale in [*self._logs(), *rest]:
                     stale.unlink(missing_ok=True)
             self._release = stack.pop_all().close
@@ -100,6 +104,10 @@ class RunFolder:
         if not (bookmark := read_bookmark(self.path / name)):
             raise TwinsenseError(
                 f"`twinsense train` did not write {self.path / name}; choose another --out"
+            )
+        if not bookmark.trial.task:
+            raise TwinsenseError(
+                f"{self.path} was fitted to a log; go on with --from {self.path}, and another --out"
             )
         given = plain(trial) | {"envs": envs}
         for key, value in (plain(bookmark.trial) | {"envs": bookmark.envs}).items():
@@ -131,11 +139,13 @@ class RunFolder:
         if self.resumes:
             return
         refuse_foreign(self._files(RELEVANCE), is_our_picture)
+        refuse_foreign(self._files(KEPT_LOG), is_a_kept_log)
         refuse_foreign(self._logs(), lambda log: is_our_log(log, (self.path / AGENT).exists()))
         if holds_a_run(self.path) and not self._overwrite:
+            going_on = f"go on with --resume (which needs its {AGENT}), " * self._can_resume
             raise TwinsenseError(
-                f"{self.path} already holds a run; choose another --out, go on with --resume "
-                f"(which needs its {AGENT}), or replace it with --overwrite"
+                f"{self.path} already holds a run; choose another --out, {going_on}"
+                "or replace it with --overwrite"
             )
 
     def _files(self, *names: str) -> list[Path]:

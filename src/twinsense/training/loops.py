@@ -3,7 +3,7 @@
 import array
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from twinsense.training.drivers import (
     NO_LIMIT,
     Driver,
     Env,
+    Guide,
     Vector,
     driver_for,
     time_limit,
@@ -127,12 +128,16 @@ def train(
     stop_at: float | None = None,
     seed: int | None = None,
     callback: Callable[[Episode], Any] | None = None,
+    guide: Guide | Sequence[Guide] | None = None,
 ) -> History:
     """Let the agent learn, from a reset until the first of the limits is reached.
 
     `stop_at` ends the run once the mean of the last 20 returns reaches it. `seed` seeds the
     environment only. `callback` gets each finished episode, and returns False to stop.
     In a vector environment every unit teaches the agent, and the limits count all of them.
+
+    `guide` is the plant's present controller, called once a step with the observation. For many
+    units give one each, or else each gets a deep copy, so that they share no integrator.
 
     >>> import gymnasium as gym, twinsense as ts
     >>> env = gym.make("twinsense/MazeBits-v0")
@@ -142,7 +147,8 @@ def train(
     """
     if steps is None and episodes is None and stop_at is None and callback is None:
         raise TwinsenseError("train needs a limit: pass steps=, episodes= or stop_at=")
-    course = Course(driver_for(agent, env, seed, learning=True), Limits(steps, episodes, stop_at))
+    driver = driver_for(agent, env, seed, learning=True, guide=guide)
+    course = Course(driver, Limits(steps, episodes, stop_at))
     agent.end_episode()  # the reset ends whatever stream the agent was in
     try:
         while not course.over:
@@ -167,14 +173,16 @@ def evaluate(
     *,
     seed: int | None = None,
     max_steps: int | None = None,
+    guide: Guide | Sequence[Guide] | None = None,
 ) -> History:
     """Run the most likely actions, without learning.
 
     An episode is cut, with a warning, after `max_steps`: by default the environment's own time
-    limit, or 10,000 if it has none.
+    limit, or 10,000 if it has none. `guide` is as in `train`.
     """
     cut_at = check_count("max_steps", max_steps or time_limit(env) or LONGEST_EVALUATION)
-    history = Course(driver_for(agent, env, seed, False, cut_at), Limits(None, episodes)).finish()
+    driver = driver_for(agent, env, seed, False, cut_at, guide)
+    history = Course(driver, Limits(None, episodes)).finish()
     if history.cut:
         warnings.warn(
             f"{history.cut} of {episodes} episodes had not ended after {cut_at:,} steps and were "

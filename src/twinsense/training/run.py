@@ -1,11 +1,12 @@
 """`Run`: training that saves as it goes, and can be resumed."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 from gymnasium.vector import VectorEnv
 
+from twinsense.agents.agent import Agent
 from twinsense.checkpoint import load
 from twinsense.errors import DivergenceError, TwinsenseError
 from twinsense.formats import read_checkpoint
@@ -37,7 +38,13 @@ class Run:
     """
 
     def __init__(
-        self, trial: Trial, env: Env | Vector, limits: Limits, window: int, folder: RunFolder
+        self,
+        trial: Trial,
+        env: Env | Vector,
+        limits: Limits,
+        window: int,
+        folder: RunFolder,
+        make_agent: Callable[[Env | Vector], Agent] | None = None,
     ) -> None:
         """Whatever is wrong with the arguments is raised here, before anything is written."""
         if window < 1:
@@ -45,7 +52,9 @@ class Run:
         self.trial, self.env, self.limits, self.folder = trial, env, limits, folder
         self._envs = env.num_envs if isinstance(env, VectorEnv) else 1
         if not folder.resumes:  # or else `open` loads the agent
-            self.course = Course(driver_for(trial.make_agent(env), env, trial.seed, True), limits)
+            agent = (make_agent or trial.make_agent)(env)
+            self._inherited = agent.steps
+            self.course = Course(driver_for(agent, env, trial.seed, True), limits)
         limit = time_limit(env) or NO_LIMIT
         self._time_limit = limit if limit <= ENDLESS else 0
         self.windows = Windows(NO_LIMIT if self._time_limit else window, [])
@@ -143,6 +152,7 @@ class Run:
             episodes=len(course.returns),
             mid_episode=not at_end,
             envs=self._envs,
+            inherited=self._inherited,
             generators=generators.snapshot(self.env),
             owed={ledger.path.name: ledger.owed() for ledger in (self._episodes, self._windows)},
         )
@@ -160,12 +170,13 @@ class Run:
     def _reopen(self, name: str, bookmark: Bookmark, episodes: Floats) -> None:
         agent = load(self.folder.path / name)
         agent.end_episode()
-        if agent.steps:
+        self._inherited = bookmark.inherited
+        if steps := agent.steps - bookmark.inherited:
             self.env.reset(seed=self.trial.seed)
             generators.restore(self.env, bookmark.generators)
-        seed = None if agent.steps else self.trial.seed
+        seed = None if steps else self.trial.seed
         self.course = course = Course(driver_for(agent, self.env, seed, True), self.limits)
-        course.driver.tally.steps = agent.steps
+        course.driver.tally.steps = steps
         _, returns, lengths = episodes[: bookmark.episodes].T
         course.record(returns, lengths.astype(np.int64), np.cumsum(lengths, dtype=np.int64))
         self._episodes.written = min(self._episodes.written, bookmark.episodes)

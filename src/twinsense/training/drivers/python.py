@@ -9,13 +9,23 @@ from twinsense.spaces import rewards
 from twinsense.spaces.masks import KEY
 from twinsense.training.drivers.base import SLICE, Driver
 from twinsense.training.drivers.environments import Env
+from twinsense.training.drivers.guides import Guide
 
 
 class PythonDriver(Driver):
     """The loop that a user would write."""
 
-    def __init__(self, agent: Agent, env: Env, seed: int | None, learning: bool, cut_at: int):
+    def __init__(
+        self,
+        agent: Agent,
+        env: Env,
+        seed: int | None,
+        learning: bool,
+        cut_at: int,
+        guide: Guide | None = None,
+    ):
         super().__init__(agent, env, seed, learning, cut_at)
+        self._guide = guide
         self._count = bind(self.tally.count, 0, 0.0, False, 0)
         self._pending: tuple[Any, Any] | None = None  # the observation and mask to act on
 
@@ -26,7 +36,10 @@ class PythonDriver(Driver):
             if self._pending is None:
                 observation, info = self._reset()
                 self._pending = observation, self._mask(info)
-            observation, reward, terminated, truncated, info = self._step_env(act(*self._pending))
+            observation, mask = self._pending
+            guided = None if self._guide is None else self._guide(observation)
+            action = act(observation, mask, guide=guided)
+            observation, reward, terminated, truncated, info = self._step_env(action)
             reward = rewards.scalar(reward, "reward")
             mask = self._mask(info, terminated)
             if self.learning:
