@@ -81,6 +81,8 @@ SAME = {
     "month's name": styled("%d-%b-%y %H:%M:%S CET"),
     "iso": styled("%Y-%m-%dT%H:%M:%SZ"),
     "clock alone": styled("%H:%M:%S"),
+    "clock without seconds": styled("%I:%M %p"),
+    "elapsed": text(stamp=lambda moment: f"{moment.day * 24 + moment.hour - 24}:{moment:%M:%S}"),
     "date and clock": styled("%d/%m/%Y,%H:%M").replace("time", "date,clock"),
     "epoch": text(stamp=lambda moment: str(moment.replace(tzinfo=UTC).timestamp())),
     "spring": local("Europe/Berlin", datetime(2024, 3, 31, 0, 30, tzinfo=UTC)),

@@ -15,6 +15,7 @@ from twinsense.logs.columns import Column
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[AaPp][Mm])?(?:\s*(?:Z|[+-]\d\d:?\d\d))?"
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b(?![.,]\d)|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
 _OFFSET = r"\d:\d\d.*(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_DURATION = r"^(?:\d+ days? )?\d+:\d\d:\d\d(?:\.\d+)?$"
 _ZONE = r"\b(?:UTC|GMT|[A-Z]{1,3}[SDE]T)$"
 _ORDERS: tuple[dict[str, bool], ...] = ({}, {"dayfirst": True}, {"yearfirst": True})
 _DAY = 86_400
@@ -47,17 +48,25 @@ def read_stamps(stamps: Any, field: str) -> Column:
 
 
 def _parse(text: Any, sample: list[str]) -> Column:
-    if not mostly(r"[A-Za-z]{3}|\d[-/.]\d+[-/.]\d", sample):  # the time of day alone
-        seconds = _since_midnight(text)
-        known = ~np.isnan(seconds)
-        seconds[known] = np.unwrap(seconds[known], period=_DAY)
-        return seconds
+    if mostly(_DURATION, sample):
+        spans = pd.to_timedelta(text, errors="coerce")
+        return _past_midnight(spans.dt.total_seconds().to_numpy(copy=True))
+    if mostly(f"^{CLOCK}$", sample):
+        return _past_midnight(_since_midnight(text))
     moments = None
     with contextlib.suppress(ValueError):  # the usual style, which is far quicker to read
         moments = pd.to_datetime(text, format="ISO8601", utc=True)
     if moments is None:
         moments = _dates_and_clocks(text.str.replace(_ZONE, "", regex=True))
     return _seconds(moments) if mostly(_OFFSET, sample) else np.asarray(moments.dt.tz_convert(None))
+
+
+def _past_midnight(seconds: Column) -> Column:
+    """Times of day start again each day, and times since the start do not."""
+    known = ~np.isnan(seconds)
+    if np.all(seconds[known] < _DAY):
+        seconds[known] = np.unwrap(seconds[known], period=_DAY)
+    return seconds
 
 
 def _dates_and_clocks(text: Any) -> Any:
