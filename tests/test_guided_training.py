@@ -63,8 +63,7 @@ def test_train_with_a_guide_is_the_callers_own_loop():
 @pytest.mark.parametrize("run", [ts.train, ts.evaluate])
 def test_a_guide_is_called_once_a_step_in_a_compiled_environment_too(run):
     env, seen = gym.make("twinsense/CartPole-v1"), []
-    guide = lambda observation: seen.append(observation) or 0  # noqa: E731
-    history = run(small_agent("default", env), env, episodes=3, seed=0, guide=guide)
+    history = run(small_agent("default", env), env, episodes=3, seed=0, guide=seen.append)
     assert len(seen) == history.steps
 
 

@@ -64,12 +64,15 @@ def test_q_learning_from_a_log_is_q_learning_with_those_actions_applied():
 def test_every_agent_learns_from_a_log_and_keeps_its_pending_step(name):
     env = gym.make("twinsense/MazeBits-v0")
     agent, log = small_agent(name, env), ts.Log(*list(zip(*record(env, 60), strict=True))[:5])
-    before = agent.value(np.arange(47))
     agent.act(0)
+    before = state_of(agent)
     agent.learn_from(log)
+    changed = {
+        key for key, now in state_of(agent).items() if not np.array_equal(now, before.get(key))
+    }
+    assert {key.split(".")[0] for key in changed} & {"policy", "learner"}
     agent.observe(1, 0.0, False, False)
     assert agent.steps == len(log) + 1
-    assert name == "default" or np.any(agent.value(np.arange(47)) != before)
 
 
 def test_the_size_of_a_slice_changes_nothing_and_ctrl_c_leaves_a_whole_agent(monkeypatch):

@@ -1,11 +1,12 @@
 """`Agent`: a policy, its learner and its streams, as one thing to ask, save and copy."""
 
-import dataclasses
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twinsense.agents.core import Core, Port
+from twinsense.agents.feeding import feed
 from twinsense.agents.limits import check_size
 from twinsense.agents.saving import pack, unpack
 from twinsense.agents.settings import Settings, plain
@@ -13,6 +14,9 @@ from twinsense.agents.stream import Stream
 from twinsense.agents.units import Roster, Unit
 from twinsense.errors import DataError
 from twinsense.jit import Floats, Ints, bind
+from twinsense.logs import Log
+from twinsense.logs.reading import Reading
+from twinsense.progress import progress_bar
 from twinsense.random import check_seed, generator
 from twinsense.spaces.description import describe
 from twinsense.spaces.leaves import Space
@@ -75,6 +79,18 @@ class Agent(Stream):
         """Those from `stream`, oldest first. A loaded agent keeps its own until they `close`."""
         return self.roster.listing()
 
+    def learn_from(self, log: Log, *, progress: bool = True) -> None:
+        """Learn from each recorded step once, oldest first, with a bar if on a terminal.
+
+        A log that does not suit the spaces is refused before anything changes. Sensors and
+        actions that have no names take the log's. Ctrl-C keeps what has been learned so far.
+        """
+        reading = Reading(log, self.sensors, self.actions)
+        reading.lend_names()
+        with progress_bar("steps", progress) as show:
+            for done in feed(Stream(self.core, self.port, self.sensors, self.masks), reading):
+                show(done, len(log))
+
     def predict(
         self,
         observation: Any,
@@ -115,8 +131,21 @@ class Agent(Stream):
 
     @property
     def sensor_names(self) -> list[str]:
-        """A name for each entry of `relevance`."""
-        return [self.sensors.name(index) for index in range(self.sensors.count)]
+        """A name for each entry of `relevance`. Assign a list to name them yourself."""
+        return list(self.sensors.names)
+
+    @sensor_names.setter
+    def sensor_names(self, names: Iterable[str] | None) -> None:
+        self.sensors.names.give(names)
+
+    @property
+    def action_names(self) -> list[str]:
+        """A name for each element of an action. Assign a list to name them yourself."""
+        return list(self.actions.names)
+
+    @action_names.setter
+    def action_names(self, names: Iterable[str] | None) -> None:
+        self.actions.names.give(names)
 
     @property
     def steps(self) -> int:
@@ -137,11 +166,7 @@ class Agent(Stream):
         write_checkpoint(path, header | contents, arrays)
 
     def __repr__(self) -> str:
-        changed = ", ".join(
-            f"{field.name}={value!r}"
-            for field in dataclasses.fields(self.settings)
-            if (value := getattr(self.settings, field.name)) != field.default
-        )
+        changed = ", ".join(f"{key}={value!r}" for key, value in self.settings.changed().items())
         count = self.sensors.count
         return (
             f"<Agent {self.name!r}{f' ({changed})' if changed else ''}: "

@@ -23,11 +23,13 @@ def pack(agent: "Agent") -> tuple[Header, Arrays]:
     keeper = agent.settings.keeper(agent.core.learner)
     rule = keeper.rule()
     policy, weights = _policy(agent, rule).describe("policy") if rule else (None, {})
-    return {"policy": policy}, weights | _progress(agent) | _learners(keeper)
+    names = {"sensor_names": agent.sensors.names.given, "action_names": agent.actions.names.given}
+    return {"policy": policy} | names, weights | _progress(agent) | _learners(keeper)
 
 
 def unpack(agent: "Agent", header: Header, arrays: Arrays) -> None:
     """Fill a new agent with what one of the same settings and spaces had."""
+    agent.sensor_names, agent.action_names = header.get("sensor_names"), header.get("action_names")
     for _ in {name.split(".")[1] for name in arrays if name.startswith("streams.")}:
         agent.roster.add(Unit(agent), loaded=True)
     state = {name: array for name, array in arrays.items() if not name.startswith(DESCRIBED)}

@@ -43,6 +43,11 @@ class Settings(ABC):
     gamma: Fraction = 0.99
     max_bytes: Positive = 2 * 2**30
 
+    def changed(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
     def lay_out(self, action_space: Space) -> Actions:
         """The heads and options that the learner chooses among."""
         return Actions(action_space, BOX_LEVELS)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from twinsense.cli.arguments import Assignments, allow_local_modules, assignment
-from twinsense.progress import progress_bar
 from twinsense.errors import TwinsenseError
+from twinsense.progress import progress_bar
 
 
 def compare(

@@ -44,7 +44,7 @@ def _span(values: Column) -> _Span:
         return _Span(low, high, is_choice=False)
     if low >= 0 and high <= 1:
         return _Span(0, 1, is_choice=True)
-    return _Span(low, high, is_choice=0 < high - low and max(-low, high) < MOST_CHOICES)
+    return _Span(low, high, is_choice=high - low > 0 and max(-low, high) < MOST_CHOICES)
 
 
 def _fill(form: Space, spans: list[_Span]) -> Space:

@@ -38,8 +38,9 @@ def read_csv(
     if twice := [at for at in taken if taken.count(at) > 1]:
         raise DataError(f"the column {sheet.names[twice[0]]!r} is named twice; give it one role")
     roles = {role: sheet.place(name) for role, name in singles.items() if name}
-    for role in singles.keys() - roles.keys():  # a column called as the role is has it
-        roles |= {role: at for at in positions(role, sheet.names)[:1] if at not in taken}
+    for role in singles.keys() - roles.keys():
+        if namesakes := [at for at in positions(role, sheet.names) if at not in taken]:
+            roles[role] = namesakes[0]
     rest = _others(sheet, [*taken, *roles.values()])
     notes, clock = [], list(map(sheet.place, _listed(time)))
     if time is None and (clock := sheet.find_time(rest)):

@@ -63,12 +63,12 @@ class Reading:
     def block(self, steps: slice) -> Block:
         """These steps, as the agent's kernels take them."""
         log, start = self._log, self._sensors.start
-        rows, successors, *ends = (field[steps] for field in log.steps)
+        rows, successors = log.steps.rows[steps], log.steps.successors[steps]
         return Block(
             readings=log.observations.take(rows, self._sensed) - start,
             choices=self._encode(log.actions.take(rows, self._acted)),
             rewards=log.rewards[rows].astype(float),
-            ends=np.column_stack(ends),
+            ends=np.column_stack([log.steps.terminated[steps], log.steps.truncated[steps]]),
             outcomes=log.outcomes.take(successors, self._sensed) - start,
         )
 

@@ -85,8 +85,8 @@ def _dates_and_clocks(text: Any) -> Any:
 def _since_midnight(text: Any) -> Column:
     codes, clocks = pd.factorize(text.str.extract(f"({CLOCK})")[0].fillna("?"))
     stamps = "1970-01-01 " + clocks.str.replace(",", ".")
-    return _seconds(pd.to_datetime(stamps, format="mixed", errors="coerce", utc=True))[codes]
+    return _seconds(pd.to_datetime(stamps, format="mixed", errors="coerce", utc=True)[codes])
 
 
 def _seconds(moments: Any) -> Column:
-    return np.asarray((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1))
+    return np.array((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1))

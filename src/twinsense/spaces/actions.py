@@ -21,6 +21,7 @@ from twinsense.spaces.leaves import (
     shape_of,
     split,
 )
+from twinsense.spaces.names import Names
 
 BOX_LEVELS = 11
 MOST_IN_ONE_HEAD = 256  # values of an integer Box; one that has more is continuous
@@ -43,6 +44,7 @@ class Actions:
         counts = [len(part.sizes) for part in parts]
         if not sum(counts):
             raise TwinsenseError(f"the action space {space} is empty; give it an action")
+        self.names = Names(space, "action")
         ends = np.cumsum(counts)
         self._spans = [slice(end - count, end) for end, count in zip(ends, counts, strict=True)]
         # For each head:

@@ -20,6 +20,7 @@ from twinsense.spaces.leaves import (
     shape_of,
     split,
 )
+from twinsense.spaces.names import Names
 
 
 class Sensors:
@@ -37,21 +38,13 @@ class Sensors:
         self.count = sum(sizes)
         if not self.count:
             raise TwinsenseError(f"the observation space {space} is empty; give it a sensor")
+        self.names = Names(space, "observation")
         self._first = np.cumsum([0, *sizes])
         self.low, self.high = np.concatenate([extent(leaf) for _, leaf in self._leaves], axis=1)
         counted = np.repeat([not isinstance(leaf, spaces.Box) for _, leaf in self._leaves], sizes)
         self.start: Floats = np.where(counted, self.low, 0.0)
         self.categories: Ints = np.zeros(self.count, np.int64)  # 0 for a continuous sensor
         self.categories[counted] = self.high[counted] - self.low[counted] + 1
-
-    def name(self, index: int) -> str:
-        """What to call a sensor: its `Dict` key or position, and its place within that."""
-        leaf = int(np.searchsorted(self._first, index, side="right")) - 1
-        path, shape = self._leaves[leaf][0], self._shapes[leaf]
-        if math.prod(shape) == 1:
-            return path or "0"
-        place = ",".join(map(str, np.unravel_index(index - self._first[leaf], shape)))
-        return f"{path}[{place}]" if path else place
 
     def can_read(self, space: Space) -> bool:
         """Whether observations of another space mean the same. Bounds and key order may differ."""
@@ -96,7 +89,7 @@ class Sensors:
             low, high = self.low[sensor], self.high[sensor]
             wanted = f"one of {low:.0f}..{high:.0f}" if self.categories[sensor] else "finite"
             return DataError(
-                f"observation{f' {row}' if len(rows) > 1 else ''}: sensor {self.name(sensor)} is "
+                f"observation{f' {row}' if len(rows) > 1 else ''}: sensor {self.names[sensor]} is "
                 f"{readings[sensor] + self.start[sensor]}, but must be {wanted}. Nothing was "
                 "changed: call again with good data, or drop the step with end_episode()"
             )
@@ -120,7 +113,7 @@ class Sensors:
             limits[_open_ended(limits) if given.ndim == 1 else slice(len(given))] = given
         if _open_ended(limits).any():
             raise TwinsenseError(
-                f"sensor {self.name(int(_open_ended(limits).argmax()))} is unbounded, and this "
+                f"sensor {self.names[int(_open_ended(limits).argmax())]} is unbounded, and this "
                 "agent scales sensors by their bounds. Pass bounds=[[low, high], ...] with a pair "
                 "for each sensor, or use the agent 'default', which needs none"
             )

@@ -1,4 +1,4 @@
-"""The copy of its log that a run keeps, if it was fitted with no environment to take spaces from."""
+"""The copy of its log that a run keeps, if it was fitted with no environment."""
 
 import zipfile
 from pathlib import Path

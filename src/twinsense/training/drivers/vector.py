@@ -1,11 +1,13 @@
 """The driver for a Gymnasium vector environment: one stream for each of its units."""
 
+import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import iterate
 from gymnasium.wrappers.vector import DictInfoToList
 
 from twinsense.agents.agent import Agent
@@ -14,10 +16,12 @@ from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, bind, kernel
 from twinsense.jit.calls import Remote, call
 from twinsense.spaces.leaves import numbers
+from twinsense.spaces.leeway import GUIDE, UNGUIDED
 from twinsense.spaces.masks import KEY
 from twinsense.spaces.rewards import check_reward
 from twinsense.training.drivers.base import SLICE, Driver, Tally
 from twinsense.training.drivers.environments import Vector
+from twinsense.training.drivers.guides import Guide
 
 
 class Fleet(State):
@@ -81,7 +85,15 @@ class VectorDriver(Driver):
     The first episodes to end would otherwise be the shortest, and no fair sample.
     """
 
-    def __init__(self, agent: Agent, env: Vector, seed: int | None, learning: bool, cut_at: int):
+    def __init__(
+        self,
+        agent: Agent,
+        env: Vector,
+        seed: int | None,
+        learning: bool,
+        cut_at: int,
+        guides: Sequence[Guide],
+    ):
         if isinstance(env, DictInfoToList):  # it only rearranges the info, and must be outermost
             env = env.env
         self._units = units = env.num_envs
@@ -116,7 +128,10 @@ class VectorDriver(Driver):
             turn=units,
         )
         self._choose, self._take_outcomes = bind(fleet.choose), bind(fleet.take_outcomes, 0, 0)
-        self._no_masks = fleet.masks.copy()
+        self._no_masks, self._free = fleet.masks.copy(), fleet.leeways.copy()
+        self._has_bounds = bool(agent.actions.continuous.any())
+        self._guides = guides
+        self._shown: list[Any] = [None] * units  # the observations, as the guides take them
         self._ended = np.zeros(units, bool)  # by the latest step
 
     def advance(self, steps: int, episodes: int) -> None:
@@ -140,7 +155,7 @@ class VectorDriver(Driver):
 
     def _begin(self, counted: int) -> None:
         fleet = self._fleet
-        fleet.readings[:], fleet.masks[:] = self._read(*self._reset())
+        self._read(*self._reset())
         fleet.counted[:counted] = True
         self._ended[:] = False
 
@@ -149,8 +164,13 @@ class VectorDriver(Driver):
         if self._mode is AutoresetMode.NEXT_STEP:
             np.logical_not(ended, out=fleet.acting)
         elif self._mode is AutoresetMode.DISABLED and np.count_nonzero(ended):
-            readings, masks = self._read(*self.env.reset(options={"reset_mask": ended.copy()}))
-            fleet.readings[ended], fleet.masks[ended] = readings[ended], masks[ended]
+            observations, info = self.env.reset(options={"reset_mask": ended.copy()})
+            self._read(observations, info, only=ended)
+        for unit, guide in enumerate(self._guides):
+            if fleet.acting[unit]:
+                action = guide(self._shown[unit])
+                encode = self.agent.actions.encode
+                fleet.leeways[unit, GUIDE] = UNGUIDED if action is None else encode(action, "guide")
         try:
             self._choose()
         except DataError as error:
@@ -160,27 +180,35 @@ class VectorDriver(Driver):
         fleet.rewards[:] = numbers(rewards, "reward", fleet.rewards.shape)
         fleet.terminated[:], fleet.truncated[:] = terminated, truncated
         np.logical_or(fleet.terminated, fleet.truncated, out=ended)
-        fleet.readings[:], fleet.masks[:] = self._read(observations, info)
+        self._read(observations, info)
         fleet.next_readings[:], fleet.next_masks[:] = fleet.readings, fleet.masks
         if self._mode is AutoresetMode.SAME_STEP:
             for unit in ended.nonzero()[0].tolist():
                 self._read_final(unit, info)
         fleet.turn = 0
 
-    def _read(self, observations: Any, info: dict[str, Any]) -> tuple[Floats, Bools]:
-        """Every unit's readings, and what all of its masks leave."""
-        masks, units = self.agent.masks, self._units
+    def _read(self, observations: Any, info: dict[str, Any], only: Bools | None = None) -> None:
+        """Take every unit's readings, and what all of its masks leave, or only some units'."""
+        fleet, masks, units = self._fleet, self.agent.masks, self._units
         readings = self.agent.sensors.rows(observations)[0]
-        allowed = self._no_masks
+        allowed, leeways = self._no_masks, self._free
         if masks.observed:
             allowed = masks.for_batch(observations, None, units)
         if KEY in info:
             plain = isinstance(info[KEY], np.ndarray) and np.all(info.get(f"_{KEY}", True))
             given = info[KEY] if plain else [_entry(info, KEY, unit) for unit in range(units)]
             allowed = allowed & masks.each(given, f"info[{KEY!r}]")
+            if self._has_bounds:
+                leeways = masks.bounds_of_each(given, f"info[{KEY!r}]")
         if self._action_masks:
             allowed = allowed & masks.flat(self._action_masks(), "action_masks()", (units,))
-        return readings, allowed
+        taken = slice(None) if only is None else only
+        fleet.readings[taken], fleet.masks[taken] = readings[taken], allowed[taken]
+        fleet.leeways[taken] = leeways[taken]
+        if self._guides:
+            for unit, observation in enumerate(iterate(self.env.observation_space, observations)):
+                if only is None or only[unit]:
+                    self._shown[unit] = copy.deepcopy(observation)  # the batch may be used again
 
     def _read_final(self, unit: int, info: dict[str, Any]) -> None:
         """The unit has been reset already, so its episode's last state is in the info."""
