@@ -29,6 +29,7 @@ class Screen(State):
     surprises: Standardiser
     steps: int = 0
     stillness: Floats  # (sensors,), the running share of steps that left the reading as it was
+    persistence: Floats  # (sensors,), how far that exceeds the share for unrelated steps
     distances: Singles  # (sensors,), the running mean of |position|
     trends: Floats  # (contrasts + 1,), the running means of the outcomes
     last: Floats  # (sensors,), the readings of the step before
@@ -57,11 +58,12 @@ class Screen(State):
         sensors, contrasts = len(categories), int(heads.first[-1]) - heads.count
         tries = _tries(sensors, contrasts)
         positions, changes, products = aligned_zeros(3, BLOCK, padded(sensors))
-        stillness, last, values = np.zeros((3, sensors))
+        stillness, persistence, last, values = np.zeros((4, sensors))
         return cls(
             readings=Standardiser.of(sensors),
             surprises=Standardiser.of(1),
             stillness=stillness,
+            persistence=persistence,
             distances=np.zeros(sensors, np.float32),
             trends=np.zeros(contrasts + 1),
             last=last,
@@ -97,18 +99,18 @@ class Screen(State):
         )
 
     @kernel
-    def watch(self, step: Transition, surprise: float) -> None:
-        """Take in a new step, and the TD error that it had before anything was learned from it."""
+    def watch(self, step: Transition, surprise: float, distant: Floats) -> None:
+        """Take in a new step, its TD error before any learning, and any other step's readings."""
         self.steps += 1
         rate = 1 / min(self.steps, WINDOW)
-        self.watch_readings(step, rate)
+        self.watch_readings(step, distant, rate)
         self.watch_outcome(step, surprise, rate)
         self.filled += 1
         if self.filled >= min(self.steps // FEWEST_BLOCKS, BLOCK):
             self.add_block()
 
     @kernel
-    def watch_readings(self, step: Transition, rate: float) -> None:
+    def watch_readings(self, step: Transition, distant: Floats, rate: float) -> None:
         now, positions, changes = (
             step.readings,
             self.positions[self.filled],
@@ -128,6 +130,8 @@ class Screen(State):
         for sensor in range(len(now)):
             still = 1.0 if now[sensor] == neighbour[sensor] else 0.0
             self.stillness[sensor] += rate * (still - self.stillness[sensor])
+            still -= 1.0 if now[sensor] == distant[sensor] else 0.0
+            self.persistence[sensor] += rate * (still - self.persistence[sensor])
         copy(now, self.last)
 
     @kernel
@@ -206,8 +210,9 @@ class Screen(State):
 
     @kernel
     def holds_still(self, sensor: int) -> bool:
-        """Whether it mostly keeps its reading, as a flag or a set point does."""
-        return self.has_moved(sensor) and self.stillness[sensor] > 1 - 1 / BLOCK
+        """Whether it keeps its reading mostly, or well beyond chance, as a flag or a mode does."""
+        mostly = self.has_moved(sensor) and self.stillness[sensor] > 1 - 1 / BLOCK
+        return bool(mostly or self.persistence[sensor] > 2 / BLOCK)
 
     @kernel
     def motion(self, sensor: int) -> float:

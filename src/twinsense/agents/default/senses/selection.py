@@ -81,7 +81,7 @@ class Selector(State):
     ) -> None:
         """Call after every step. No call does much of the work."""
         if self.has_choices:
-            self.screen.watch(step, surprise)
+            self.screen.watch(step, surprise, memory.readings[memory.spread_row(memory.steps)])
             self.admit_wakers(memory, step.readings, random)
             if memory.steps % BLOCK == 0:
                 self.measure_influence(memory, random)
