@@ -65,11 +65,12 @@ def learning():
             rows.append((observation, action, *outcome[1:]))
             observation = outcome[0]
 
-    step = 1e6 * cpu_seconds(live) / STEPS
+    idle = cpu_seconds(lambda: [env.step(np.zeros(1, np.int8)) for _ in range(STEPS)])
+    step = 1e6 * (cpu_seconds(live) - idle) / STEPS
     new("default", env).learn_from(ts.Log(*zip(*rows[:20], strict=True)))
     agent, log = new("default", env), ts.Log(*zip(*rows, strict=True))
     row = 1e6 * cpu_seconds(lambda: agent.learn_from(log, progress=False)) / STEPS
-    return [("Learn from a row, us (the target is a live step)", row, step)]
+    return [("Learn from a row, us (the target is act + observe)", row, step)]
 
 
 def report():

@@ -75,6 +75,7 @@ SAME = {
     "columns twice": edited(lambda lines: [f"{line},{line}" for line in lines]),
     "newest first": edited(lambda lines: [lines[0], *lines[:0:-1]]),
     "row twice": edited(lambda lines: [*lines[:5], *lines[4:]]),
+    "time with no name": edited(lambda lines: [f"{line}," for line in lines]).removeprefix("time"),
     "day first": styled("%d/%m/%Y %H:%M"),
     "month first": styled("%m/%d/%y %I:%M:%S %p"),
     "dots": styled("%d.%m.%Y %H:%M:%S.000"),
@@ -102,7 +103,9 @@ def test_a_file_gives_the_clean_files_steps(form, read):
     assert log.steps.truncated.tolist() == [False] * (ROWS - 2) + [True]
 
 
-@pytest.mark.parametrize("form", ["clean", "day first", "month's name", "clock alone", "epoch"])
+@pytest.mark.parametrize(
+    "form", ["time with no name", "day first", "month's name", "clock alone", "epoch"]
+)
 def test_a_missing_row_is_a_gap(form, read):
     lines = SAME[form].splitlines(keepends=True)
     log = read("".join(lines[:6] + lines[7:]))

@@ -36,24 +36,24 @@ def read_csv(
     sheet = Sheet(path, named, decimal, encoding)
     taken = list(map(sheet.place, named))
     if twice := [at for at in taken if taken.count(at) > 1]:
-        raise DataError(f"the column {sheet.names[twice[0]]!r} is named twice; give it one role")
+        raise DataError(f"{sheet.label(twice[0])} is named twice; give it one role")
     roles = {role: sheet.place(name) for role, name in singles.items() if name}
     for role in singles.keys() - roles.keys():
         if namesakes := [at for at in positions(role, sheet.names) if at not in taken]:
             roles[role] = namesakes[0]
-    rest = _others(sheet, [*taken, *roles.values()])
+    taken += roles.values()
     notes, clock = [], list(map(sheet.place, _listed(time)))
-    if time is None and (clock := sheet.find_time(rest)):
-        notes.append(f"The time is in {' and '.join(repr(sheet.names[at]) for at in clock)}.")
-    unasked = [] if sensors is not None else _others(sheet, [*taken, *roles.values(), *clock])
+    if time is None and (clock := sheet.find_time(taken)):
+        notes.append(f"The time is in {' and '.join(map(sheet.label, clock))}.")
+    unasked = [] if sensors is not None else _others(sheet, [*taken, *clock])
     stamped = sheet.stamped(unasked)
-    numeric = {*taken, *roles.values(), *unasked}.difference(clock, stamped)
+    numeric = {*taken, *unasked}.difference(clock, stamped)
     values, times = sheet.read(numeric.union(*map(sheet.twins, numeric)), clock)
     observed = _chosen(sheet, sensors) | _sensors(sheet, unasked, values, notes)
     acted = _chosen(sheet, actions)
     for at in [*observed.values(), *acted.values(), *roles.values()]:
         if not usable(values[at]).any():
-            raise DataError(f"the column {sheet.names[at]!r} of {path} holds no numbers")
+            raise DataError(f"{sheet.label(at)} of {path} holds no numbers")
         for twin in sheet.twins(at):
             if not np.array_equal(values[at], values[twin], equal_nan=True):
                 raise sheet.differing(at, twin)

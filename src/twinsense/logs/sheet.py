@@ -39,16 +39,22 @@ class Sheet:
         """Where a column is."""
         return position(str(name), self.names, "column")
 
+    def label(self, place: int) -> str:
+        """What to call a column in a message."""
+        return f"the column {self.names[place]!r}" if self.names[place] else f"column {place + 1}"
+
     def twins(self, place: int) -> list[int]:
         """The later columns of the same name."""
-        return [other for other in positions(self.names[place], self.names) if other > place]
+        name = self.names[place]
+        return [other for other in positions(name, self.names) if name and other > place]
 
     def stamped(self, places: Iterable[int]) -> list[int]:
         """Those that hold dates or times of day."""
         return [at for at in places if mostly(f"{CLOCK}|{DATE}", self._layout.sample[at])]
 
-    def find_time(self, places: Sequence[int]) -> list[int]:
-        """Of these, a column of time stamps, one of dates and one of clocks, or a count of time."""
+    def find_time(self, taken: Sequence[int]) -> list[int]:
+        """A free column of time stamps, or one of dates and one of clocks, or a count of time."""
+        places = [at for at in range(len(self.names)) if at not in taken]
         sample = self._layout.sample
         dates = [at for at in places if mostly(DATE, sample[at])]
         clocks = [at for at in places if mostly(CLOCK, sample[at])]
@@ -60,7 +66,7 @@ class Sheet:
         self, numeric: Iterable[int], time: Sequence[int]
     ) -> tuple[dict[int, Floats], Column | None]:
         """These columns as numbers, and the time that those in `time` give together."""
-        cells = {at: Cells(f"the column {self.names[at]!r}", self._decimal) for at in numeric}
+        cells = {at: Cells(self.label(at), self._decimal) for at in numeric}
         beyond, stamps = len(self.names), []
         with open_text(self.path, self._encoding) as file:
             for _ in range(self._layout.header_lines):
@@ -113,13 +119,13 @@ class Sheet:
         joined = stamps[time[0]]
         for at in time[1:]:
             joined = joined.astype(str) + " " + stamps[at].astype(str)
-        return read_stamps(joined, f"the column {self.names[time[0]]!r}")
+        return read_stamps(joined, self.label(time[0]))
 
     def _counts_time(self, place: int) -> bool:
         """Whether it is named as a time is, and moves one way. T is a temperature."""
         if not TIME_NAMES.fullmatch(spelling(self.names[place])) or self.names[place] == "T":
             return False
-        cells = Cells(f"the column {self.names[place]!r}", self._decimal)
+        cells = Cells(self.label(place), self._decimal)
         cells.add(pd.Series(self._layout.sample[place], dtype=object))
         changes = np.diff(cells.finish())
         return bool(abs(np.nansum(np.sign(changes))) > 0.8 * np.sum(np.abs(changes) > 0))
