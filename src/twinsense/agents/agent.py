@@ -8,6 +8,7 @@ import numpy as np
 from twinsense.agents.core import Core, Port
 from twinsense.agents.feeding import feed
 from twinsense.agents.limits import check_size
+from twinsense.agents.questions import Pasts
 from twinsense.agents.saving import pack, unpack
 from twinsense.agents.settings import Settings, plain
 from twinsense.agents.stream import Stream
@@ -30,6 +31,7 @@ class _Answers(NamedTuple):
     values: Any
     scores: Floats
     probabilities: Floats
+    pasts: Floats
 
 
 class Agent(Stream):
@@ -61,8 +63,16 @@ class Agent(Stream):
         # All that a control loop can call is compiled now, its error paths included.
         rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
         self._unlimited = self._no_mask[None], self._free[None]
+        self._pasts = Pasts(self.place)
         self._answer = bind(
-            port.consult, rows, *self._unlimited, True, choices, self._inbox, tables
+            port.consult,
+            rows,
+            self._pasts.blank,
+            *self._unlimited,
+            True,
+            choices,
+            self._inbox,
+            tables,
         )
         sensors.complaint(rows)
         core.learner.relevance()
@@ -91,6 +101,10 @@ class Agent(Stream):
             for done in feed(Stream(self.core, self.port, self.sensors, self.masks), reading):
                 show(done, len(log))
 
+    def end_episode(self) -> None:
+        super().end_episode()
+        self._pasts.forget()
+
     def predict(
         self,
         observation: Any,
@@ -100,14 +114,15 @@ class Agent(Stream):
         *,
         mask: Any = None,
         guide: Any = None,
-    ) -> tuple[Any, None]:
+    ) -> tuple[Any, Any]:
         """Actions for one observation or a batch, without learning (Stable-Baselines3's form).
 
         A batch takes one mask for all rows, or a list or array with one for each, and a batch
-        of guides.
+        of guides. The second result is the `state` for the next step, or None if the agent reads
+        nothing of the past. Without a `state`, it goes on from its last call.
         """
-        answers = self._consult(observation, mask, guide, not deterministic, choosing=True)
-        return self.actions.decode(answers.choices), None
+        answers = self._consult(observation, mask, guide, not deterministic, (state, episode_start))
+        return self.actions.decode(answers.choices), self._pasts.as_state(answers.pasts)
 
     def value(self, observation: Any, *, guide: Any = None) -> Any:
         """V(s), or the largest Q(s, a), in the reward's units: a float, or an array for a batch."""
@@ -123,11 +138,27 @@ class Agent(Stream):
 
     @property
     def relevance(self) -> Floats:
-        """From 0 to 1 for each sensor: how much the agent's values and choices depend on it."""
-        relevance = self.core.learner.relevance()
-        if relevance is None:
-            raise AttributeError(f"{self.name!r} does not measure relevance; 'default' does")
-        return relevance
+        """From 0 to 1 for each sensor: how much the agent's values and choices depend on it.
+
+        Its past counts too.
+        """
+        shares = self._influence()
+        for slot in self.port.slots.stored():
+            if slot.sensor is not None:
+                shares[slot.sensor] = max(shares[slot.sensor], shares[slot.reading])
+        return shares[: self.sensors.count]
+
+    @property
+    def past(self) -> dict[str, float]:
+        """What it reads of the past, in words, with the relevance of each."""
+        if not (slots := self.port.slots.stored()):
+            return {}
+        shares = self._influence()
+        sensors, actions = (
+            [name if names.meaningful else f"{noun} {name}" for name in names]
+            for noun, names in (("sensor", self.sensors.names), ("action", self.actions.names))
+        )
+        return {slot.in_words(sensors, actions): float(shares[slot.reading]) for slot in slots}
 
     @property
     def sensor_names(self) -> list[str]:
@@ -181,14 +212,21 @@ class Agent(Stream):
     def __setstate__(self, state: tuple[Header, Arrays]) -> None:
         unpack(self, *state)
 
+    def _influence(self) -> Floats:
+        shares = self.core.learner.relevance()
+        if shares is None:
+            raise AttributeError(f"{self.name!r} does not measure relevance; 'default' does")
+        return shares
+
     def _consult(
         self,
         observation: Any,
         mask: Any = None,
         guide: Any = None,
         exploring: bool = False,
-        choosing: bool = False,
+        acting: tuple[Any, Any] | None = None,
     ) -> _Answers:
+        """To choose actions too, give `acting`: a state and an episode's start."""
         rows, is_batch = self.sensors.rows(observation)
         masks, (allowed, leeways) = self.masks, self._unlimited
         if mask is not None or masks.observed:
@@ -201,12 +239,16 @@ class Agent(Stream):
                 leeways = masks.leeways(mask, guide, len(rows))
             else:
                 leeways = masks.leeway(mask, guide)[None]
-        choices = np.empty((len(rows), len(self._outbox) * choosing), np.int64)
+        if acting:
+            pasts = self._pasts.to_act_on(len(rows), is_batch, *acting)
+        else:
+            pasts = self._pasts.to_ask_about(is_batch)
+        choices = np.empty((len(rows), len(self._outbox) * bool(acting)), np.int64)
         values, tables = np.empty(len(rows)), np.empty((2, len(rows), len(self.port.aside.scores)))
         try:
-            self._answer(rows, allowed, leeways, exploring, choices, values, tables)
+            self._answer(rows, pasts, allowed, leeways, exploring, choices, values, tables)
         except DataError as error:
             raise self.explain(error, rows) from None
         if is_batch:
-            return _Answers(choices, values, tables[0], tables[1])
-        return _Answers(choices[0], values.item(), tables[0, 0], tables[1, 0])
+            return _Answers(choices, values, tables[0], tables[1], pasts)
+        return _Answers(choices[0], values.item(), tables[0, 0], tables[1, 0], pasts)

@@ -7,6 +7,7 @@ import numpy as np
 
 from twinsense.agents.heads import Heads
 from twinsense.agents.learner import Learner
+from twinsense.agents.past import Slots
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
 from twinsense.errors import DataError, DivergenceError
@@ -78,14 +79,17 @@ class Port(State):
     steps: Ints  # the core's
     heads: Heads
     categories: Ints  # (sensors,)
+    slots: Slots
     # Questions must not affect training, and so use these.
+    aside_readings: Floats
     aside: Assessment
     aside_random: Random
 
     @classmethod
     def to(cls, core: Core, sensors: Sensors, seed: int) -> Self:
         """Compile the core. The caller must keep it alive."""
-        step = Transition.of(sensors.count, core.policy)
+        slots = core.learner.slots() or Slots.of(0, sensors.count, core.policy.heads)
+        step = Transition.of(slots.width, core.policy)
         return cls(
             decide=Remote.to(
                 core.decide, step.readings, step.mask, step.assessment, core.random, step.choices
@@ -95,6 +99,8 @@ class Port(State):
             steps=core.steps,
             heads=core.policy.heads,
             categories=sensors.categories,
+            slots=slots,
+            aside_readings=step.readings,
             aside=core.policy.new_assessment(in_stream=False),
             aside_random=Random.drawn_from(generator(seed, "predicting")),
         )
@@ -124,16 +130,24 @@ class Port(State):
         call(self.learn, (step,))
 
     @kernel
-    def ask(self, readings: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
-        """Choose without any effect on training, as the flags of `aside` say, and fill that in."""
-        self.check(readings, mask)
+    def ask(self, sensed: Floats, past: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
+        """Choose without any effect on training, as the flags of `aside` say, and fill that in.
+
+        If there is room for `choices`, they are taken to be applied, and join the past.
+        """
+        readings = self.aside_readings
+        self.check(sensed, mask)
+        self.slots.recall(sensed, past, readings)
         copy_rows(leeway, self.aside.leeway)
         call(self.decide, (readings, mask, self.aside, self.aside_random, choices))
+        if len(choices):
+            self.slots.advance(past, readings, choices)
 
     @kernel
     def consult(
         self,
         rows: Floats,
+        pasts: Floats,
         masks: Bools,
         leeways: Ints,
         exploring: bool,
@@ -141,14 +155,14 @@ class Port(State):
         values: Floats,
         tables: Floats,
     ) -> None:
-        """Ask about a batch, with one mask and leeway or one each.
+        """Ask about a batch, with one past, mask and leeway or one each.
 
         If `choices` has no columns, it is for `values` and `tables`: scores, then probabilities.
         """
         self.aside.exploring, self.aside.scoring = exploring, choices.shape[1] == 0
         for row in range(len(rows)):
             mask, leeway = masks[min(row, len(masks) - 1)], leeways[min(row, len(leeways) - 1)]
-            self.ask(rows[row], mask, leeway, choices[row])
+            self.ask(rows[row], pasts[min(row, len(pasts) - 1)], mask, leeway, choices[row])
             values[row] = self.aside.value
             copy(self.aside.scores, tables[0, row])
             copy(self.aside.probabilities, tables[1, row])

@@ -2,6 +2,7 @@
 
 from typing import TypeAlias
 
+from twinsense.agents.past import Slots
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
 from twinsense.jit import Floats
@@ -19,12 +20,16 @@ class Learner(Policy):
         """The policy that it trains. A learner that implements `assess` is its own."""
         return self
 
+    def slots(self) -> Slots | None:
+        """If it reads the past: the slots that it assigns, whose readings follow the sensors'."""
+        return None
+
     def learn(self, step: Transition, random: Random) -> None:
         """Update from a finished step, of any stream."""
         raise NotImplementedError
 
     def relevance(self) -> Floats | None:
-        """From 0 to 1 for each sensor, if this learner measures it.
+        """From 0 to 1 for each reading, if this learner measures it.
 
         A new agent calls it once, so that any kernel which it runs is compiled by then.
         """

@@ -1,8 +1,11 @@
 """A stream's compiled half: it checks the data, and makes transitions out of acts and outcomes."""
 
+from typing import Self
+
 import numpy as np
 
 from twinsense.agents.core import Port
+from twinsense.agents.policy import Policy
 from twinsense.agents.transition import NONE, Transition
 from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, copy_rows, kernel, same
@@ -15,20 +18,36 @@ class Place(State):
 
     port: Unsaved[Port]
     step: Transition
+    past: Floats  # of the steps that it has learned from in this episode
+    frozen: Unsaved[Floats]  # that, and then any steps that it has only been asked about
+    is_frozen: Unsaved[bool] = False  # whether there have been such
     awaiting_outcome: bool = False
-    previous: int = NONE  # the number of the step that the next one can follow
+    previous: int = NONE  # the number of this episode's latest step
+    jumped: bool = False  # whether the pending step's readings are not those that it led to
+
+    @classmethod
+    def of(cls, port: Port, policy: Policy) -> Self:
+        """Before its first step."""
+        past, frozen = port.slots.new_past(2)
+        return cls(
+            port=port, step=Transition.of(port.slots.width, policy), past=past, frozen=frozen
+        )
 
     def is_sound(self) -> bool:
         leeway = np.maximum(self.step.assessment.leeway, 0)
         return (
             self.port.heads.can_choose(np.vstack([self.step.choices, leeway]))
             and NONE <= self.previous < self.port.steps[0]
-            and first_bad(self.step.readings, self.port.categories) < 0
+            and first_bad(self.step.readings[: self.port.slots.sensors], self.port.categories) < 0
+            and bool(np.isfinite(self.past).all())
         )
 
+    @kernel
     def end_episode(self) -> None:
-        """Drop any unanswered action. The next step will follow none."""
-        self.awaiting_outcome, self.previous = False, NONE
+        """Drop any unanswered action. The next step will follow none, and have no past."""
+        self.awaiting_outcome, self.previous, self.is_frozen = False, NONE, False
+        for slot in range(self.port.slots.end):
+            self.past[slot][:] = 0.0
 
     @kernel
     def act(self, readings: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
@@ -59,15 +78,15 @@ class Place(State):
                 "or end_episode() to drop it. For several units, use one agent.stream() each"
             )
         self.port.check(readings, mask)
-        copy(readings, self.step.readings)
+        self.port.slots.recall(readings, self.past, self.step.readings)
         copy(mask, self.step.mask)
         copy_rows(leeway, self.step.assessment.leeway)
 
     @kernel
     def await_outcome(self, logged: bool) -> None:
-        if not same(self.step.readings, self.step.next_readings):
-            self.previous = NONE
-        self.step.logged, self.awaiting_outcome = logged, True
+        step = self.step
+        self.jumped = not same(step.readings[: self.port.slots.sensors], step.next_readings)
+        step.logged, self.awaiting_outcome, self.is_frozen = logged, True, False
 
     @kernel
     def observe(
@@ -88,16 +107,34 @@ class Place(State):
         port.check(readings, next_mask)
         check_reward(reward)
         copy(applied, step.applied)
-        copy(readings, step.next_readings)
+        self.pass_time(readings)
         copy(next_mask, step.next_mask)
-        step.reward, step.follows = reward, self.previous
+        step.reward, step.earlier = reward, self.previous
+        step.follows = NONE if self.jumped else self.previous
         step.terminated, step.truncated = terminated, truncated and not terminated
         port.teach(step)
-        self.awaiting_outcome = False
-        self.previous = NONE if ended else step.number
+        self.awaiting_outcome, self.previous, self.is_frozen = False, step.number, False
+        if ended:
+            self.end_episode()
+
+    @kernel
+    def pass_time(self, next_readings: Floats) -> None:
+        slots, step = self.port.slots, self.step
+        if step.assessed_at != self.port.steps[0]:  # a slot may have been assigned since
+            slots.recall(step.readings[: slots.sensors], self.past, step.readings)
+        slots.advance(self.past, step.readings, step.applied)
+        slots.recall(next_readings, self.past, step.next_readings)
+
+    @kernel
+    def freeze(self) -> None:
+        """Make `frozen` the past that questions go on from."""
+        if not self.is_frozen:
+            copy_rows(self.past[: self.port.slots.end], self.frozen)
+            self.is_frozen = True
 
     @kernel
     def exploit(self, readings: Floats, mask: Bools, leeway: Ints, choices: Ints) -> None:
         """Choose the most likely action, without learning."""
         self.port.aside.exploring = self.port.aside.scoring = False
-        self.port.ask(readings, mask, leeway, choices)
+        self.freeze()
+        self.port.ask(readings, self.frozen, mask, leeway, choices)

@@ -7,6 +7,7 @@ from twinsense.agents.keeper import Keeper, fill
 from twinsense.agents.units import Unit
 from twinsense.errors import CheckpointError
 from twinsense.formats.experience import Experience
+from twinsense.formats.past import Slot
 from twinsense.formats.policy import Rule, StoredPolicy, StoredSensors
 from twinsense.jit import State
 from twinsense.storage import Arrays, Header
@@ -21,8 +22,8 @@ DESCRIBED = ("policy.", "experience.")  # the arrays that the header points to
 def pack(agent: "Agent") -> tuple[Header, Arrays]:
     """All that it has learned or is in the middle of. Most of the arrays are its own."""
     keeper = agent.settings.keeper(agent.core.learner)
-    rule = keeper.rule()
-    policy, weights = _policy(agent, rule).describe("policy") if rule else (None, {})
+    rule, past = keeper.rule(), agent.port.slots.stored()
+    policy, weights = _policy(agent, rule, past).describe("policy") if rule else (None, {})
     names = {"sensor_names": agent.sensors.names.given, "action_names": agent.actions.names.given}
     return {"policy": policy} | names, weights | _progress(agent) | _learners(keeper)
 
@@ -46,7 +47,7 @@ def unpack(agent: "Agent", header: Header, arrays: Arrays) -> None:
 def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) -> None:
     keeper = agent.settings.keeper(agent.core.learner)
     policy = StoredPolicy.rebuild(header["policy"], arrays)
-    if not _policy(agent, policy.rule).equals(policy):
+    if not _policy(agent, policy.rule, policy.past).equals(policy):
         raise CheckpointError("its policy is for other sensors or actions than its spaces have")
     if "experience" in header:
         experience = Experience.rebuild(header["experience"], arrays)
@@ -57,13 +58,14 @@ def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) 
         return
     fill(_progress(agent) | _learners(keeper), state)
     keeper.adopt(policy.rule)
-    if not ((rule := keeper.rule()) and rule.equals(policy.rule)):
+    rule, slots = keeper.rule(), agent.port.slots
+    if not (rule and slots.is_sound() and _policy(agent, rule, slots.stored()).equals(policy)):
         raise CheckpointError("its policy is not one that its settings can give")
 
 
-def _policy(agent: "Agent", rule: Rule) -> StoredPolicy:
+def _policy(agent: "Agent", rule: Rule, past: tuple[Slot, ...]) -> StoredPolicy:
     sensors = StoredSensors(start=agent.sensors.start, categories=agent.sensors.categories)
-    return StoredPolicy(sensors=sensors, actions=agent.actions.stored(), rule=rule)
+    return StoredPolicy(sensors=sensors, actions=agent.actions.stored(), past=past, rule=rule)
 
 
 def _learners(keeper: Keeper) -> Arrays:

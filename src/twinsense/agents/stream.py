@@ -7,7 +7,6 @@ import numpy as np
 
 from twinsense.agents.core import Core, Port
 from twinsense.agents.place import Place
-from twinsense.agents.transition import Transition
 from twinsense.errors import DataError
 from twinsense.jit import Floats, bind
 from twinsense.spaces import rewards
@@ -23,7 +22,7 @@ class Stream:
     def __init__(self, core: Core, port: Port, sensors: Sensors, masks: Masks) -> None:
         self.core, self.port = core, port
         self.sensors, self.actions, self.masks = sensors, masks.actions, masks
-        self.place = place = Place(port=port, step=Transition.of(sensors.count, core.policy))
+        self.place = place = Place.of(port, core.policy)
         self._inbox = inbox = np.zeros(sensors.count)
         self._write = sensors.writer(inbox)
         self._no_mask = no_mask = port.heads.no_mask
@@ -32,6 +31,7 @@ class Stream:
         self._proposed = place.step.choices
         self._outbox = outbox = np.zeros_like(self._proposed)
         self._read_action = self.actions.reader(outbox)
+        self._end_episode: Call = bind(place.end_episode)
         self._act: Call = bind(place.act, inbox, no_mask, free, outbox)
         self._exploit: Call = bind(place.exploit, inbox, no_mask, free, outbox)
         self._observe: Call = bind(place.observe, inbox, 0.0, False, False, no_mask, outbox)
@@ -72,12 +72,12 @@ class Stream:
             raise self.explain(error, self._inbox, reward) from None
 
     def best_action(self, observation: Any, mask: Any = None, *, guide: Any = None) -> Any:
-        """The most likely action for one observation, without learning."""
+        """The most likely action, without learning. The next call takes it to have been applied."""
         return self._decide(self._exploit, observation, mask, guide)
 
     def end_episode(self) -> None:
-        """Break the stream of steps. An action that `observe` has not answered is dropped."""
-        self.place.end_episode()
+        """Break the stream of steps, and forget its past. An unanswered action is dropped."""
+        self._end_episode()
 
     def explain(self, error: DataError, readings: Floats, reward: float = 0.0) -> DataError:
         """A kernel's refusal of a step, with the field and the sensor named."""

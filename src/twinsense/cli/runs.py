@@ -150,7 +150,7 @@ def evaluate(
 
 
 def inspect(run: Path, /) -> None:
-    """Show an agent's settings, and which sensors it uses.
+    """Show an agent's settings, which sensors it uses, and what it reads of the past.
 
     Args:
         run: A folder that train wrote, or an agent's file.
@@ -176,8 +176,17 @@ def inspect(run: Path, /) -> None:
     width = max(len(name) for name in ["sensor", *names])
     print(f"\n{'sensor':{width}}  relevance")
     for share, name in listed:
-        print(f"{name:{width}}  {share:9.2f}  {'#' * round(30 * share)}".rstrip())
+        print(_bar(name, width, share))
     if len(listed) < len(names):
         print(f"It ignores the other {len(names) - len(listed):,} sensors.")
+    if past := agent.past:
+        width = max(map(len, past))
+        print(f"\n{'past':{width}}  relevance")
+        for words, share in sorted(past.items(), key=lambda pair: -pair[1]):
+            print(_bar(words, width, share))
     draw_relevance(picture, names, relevance)
     print(f"Drew {picture}")
+
+
+def _bar(name: str, width: int, share: float) -> str:
+    return f"{name:{width}}  {share:9.2f}  {'#' * round(30 * share)}".rstrip()

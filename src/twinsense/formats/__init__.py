@@ -32,10 +32,15 @@ def compute_policy(
     *,
     bounds: Bounds | None = None,
     guide: ArrayLike | None = None,
+    episode_start: ArrayLike = True,
+    applied: ArrayLike | None = None,
 ) -> Answers:
     """What the agent in a file makes of flat observations, (rows, sensors).
 
     `mask` has a flag for each option. `bounds` is (low, high) for the elements of a `Box` action,
     and `guide` is a flat action. Each can be for all rows, or for each.
+
+    A row whose `episode_start` is False is the step after the row before it, in which the action
+    was that row's of `applied`, or else the most likely.
     """
-    return read_policy(path).answer(observations, mask, bounds, guide)
+    return read_policy(path).answer(observations, mask, bounds, guide, episode_start, applied)

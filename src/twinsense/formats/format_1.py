@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from twinsense.formats.experience import Experience
+from twinsense.formats.past import MOST_SLOTS, MOST_STAGES
 from twinsense.formats.policy import StoredActions, StoredPolicy, StoredSensors
 from twinsense.formats.records import Array
 from twinsense.formats.tables import KNOTS, Pair, Single, TableRule
@@ -29,6 +30,8 @@ def to_format_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     actions = _actions(header["action_space"])
     arrays = arrays | {
         "previous": np.array([-1]),
+        "jumped": np.array([False]),
+        "past": np.zeros((0, 1 + MOST_STAGES)),
         "step.mask": np.ones(actions.sizes.sum(), bool),
         "step.probabilities": arrays["step.assessment.probabilities"],
         "step.assessment.leeway": np.outer([0, 1, 0], actions.sizes) - [[0], [1], [1]],
@@ -39,6 +42,9 @@ def to_format_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         return header | {"policy": None}, arrays
 
     arrays["step.mask"] = arrays["step.probabilities"] > 0
+    arrays["past"] = np.zeros((MOST_SLOTS, 1 + MOST_STAGES))
+    for name in ("step.readings", "step.next_readings"):
+        arrays[name] = np.pad(arrays[name], (0, MOST_SLOTS))
     sensors = _sensors(header["observation_space"])
     rule = _rule(arrays, sensors.categories, 1 + int(actions.sizes.sum()))
     policy, weights = StoredPolicy(sensors=sensors, actions=actions, rule=rule).describe("policy")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twinsense.errors import DataError
+from twinsense.formats.past import MOST_SLOTS, Slot
 from twinsense.formats.records import Array, Record
 
 LOWEST_EXPONENT = -60.0  # so that only a masked option has probability 0
@@ -20,6 +21,11 @@ class Leeway(NamedTuple):
     low: Array  # (rows, heads), for continuous heads; the mask holds the others' bounds
     high: Array  # (rows, heads)
     guide: Array | None  # (rows, heads)
+
+    def of(self, row: int) -> "Leeway":
+        """One row's."""
+        guide = None if self.guide is None else self.guide[[row]]
+        return Leeway(self.mask[[row]], self.low[[row]], self.high[[row]], guide)
 
 
 class Verdict(NamedTuple):
@@ -44,7 +50,7 @@ class Rule(Record):
     """The learned part of a policy."""
 
     def judge(self, readings: Array, leeway: Leeway, actions: "StoredActions") -> Verdict:
-        """`readings` is (rows, sensors)."""
+        """`readings` has a row for each step: the sensors', then the slots' of the past."""
         raise NotImplementedError
 
 
@@ -106,13 +112,14 @@ class StoredActions(Record, kind="actions"):
         allowed = np.asarray(mask, bool) & (within | (self.continuous | ~self.ordered)[heads])
         if not all(head.any(axis=1).all() for head in by_head(allowed, self.sizes)):
             raise DataError("the mask allows no action; allow at least one for each choice")
-        guides = None if guide is None else self._shares(self._each(guide, rows))
-        return Leeway(allowed, self._shares(low), self._shares(high), guides)
+        guides = None if guide is None else self.shares(self._each(guide, rows))
+        return Leeway(allowed, self.shares(low), self.shares(high), guides)
 
     def _each(self, values: ArrayLike, rows: int) -> Array:
         return np.broadcast_to(np.asarray(values, float), (rows, len(self.sizes)))
 
-    def _shares(self, values: Array) -> Array:
+    def shares(self, values: Array) -> Array:
+        """Where flat actions lie in their heads' ranges, from 0 to 1."""
         width = np.where(self.high > self.low, self.high - self.low, 1)
         return np.asarray(np.clip((values - self.low) / width, 0, 1))
 
@@ -122,6 +129,7 @@ class StoredPolicy(Record, kind="policy"):
 
     sensors: StoredSensors
     actions: StoredActions
+    past: tuple[Slot, ...] = ()
     rule: Rule
 
     def answer(
@@ -130,10 +138,31 @@ class StoredPolicy(Record, kind="policy"):
         mask: ArrayLike = True,
         bounds: Bounds | None = None,
         guide: ArrayLike | None = None,
+        episode_start: ArrayLike = True,
+        applied: ArrayLike | None = None,
     ) -> Answers:
         """See `compute_policy`."""
         readings = self.sensors.read(observations)
         leeway = self.actions.leeway(len(readings), mask, bounds, guide)
+        readings = np.pad(readings, [(0, 0), (0, MOST_SLOTS * bool(self.past))])
+        if not (self.past and len(readings)):
+            return self._answer(readings, leeway)
+        answers, lines = [], []
+        starts = np.broadcast_to(episode_start, len(readings))
+        for row, now in enumerate(readings):
+            if starts[row] or not row:
+                lines = [slot.begin(now) for slot in self.past]
+            for slot, line in zip(self.past, lines, strict=True):
+                now[slot.reading] = slot.read(line, now)
+            answers.append(self._answer(now[None], leeway.of(row)))
+            action = answers[-1].actions[0] if applied is None else np.asarray(applied)[row]
+            shares = self.actions.shares(action)
+            lines = [
+                slot.advance(line, now, shares) for slot, line in zip(self.past, lines, strict=True)
+            ]
+        return Answers(*map(np.concatenate, zip(*answers, strict=True)))
+
+    def _answer(self, readings: Array, leeway: Leeway) -> Answers:
         values, scores, probabilities, choices = self.rule.judge(readings, leeway, self.actions)
         return Answers(values, scores, probabilities, self.actions.decode(choices))
 

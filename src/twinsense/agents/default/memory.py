@@ -18,14 +18,16 @@ GOLDEN = (5**0.5 - 1) / 2  # its multiples, less their whole parts, spread evenl
 class Memory(State):
     """The first rows are a ring, in which step n lies at n % `ring`. The rest are keepsakes."""
 
-    readings: Floats  # (rows, sensors)
+    readings: Floats  # (rows, readings): the sensors', then the slots' of the past
     masks: Bools  # (rows, options)
     choices: NDArray[np.signedinteger]  # (rows, 2, heads), as proposed and as applied
     chances: Floats  # (rows,), the proposal's probability at the time
     rewards: Floats  # (rows,)
-    next_readings: Floats  # (rows, sensors)
+    next_readings: Floats  # (rows, readings)
     terminated: Bools  # (rows,)
     follows: Ints  # (rows,), the number of the step that led to it, or NONE
+    earlier: Ints  # (ring,), the number of the step before it in its episode, jump or no jump
+    later: Ints  # (ring,), that of the step after it
     novelty: Floats  # (rows,), of its state and action when it was last replayed
     steps: int = 0
     kept: Unsaved[int] = NONE  # where the last `record` put the step that left the ring
@@ -36,6 +38,7 @@ class Memory(State):
     @classmethod
     def of(cls, rows: int, categories: Ints, heads: Heads) -> Self:
         """An empty one."""
+        ring = rows - rows // KEEPSAKES
         return cls(
             readings=np.zeros((rows, len(categories))),
             masks=np.zeros((rows, heads.first[-1]), bool),
@@ -47,8 +50,10 @@ class Memory(State):
             next_readings=np.zeros((rows, len(categories))),
             terminated=np.zeros(rows, bool),
             follows=np.zeros(rows, np.int64),
+            earlier=np.zeros(ring, np.int64),
+            later=np.zeros(ring, np.int64),
             novelty=np.zeros(rows),
-            ring=rows - rows // KEEPSAKES,
+            ring=ring,
             heads=heads,
             categories=categories,
         )
@@ -56,7 +61,7 @@ class Memory(State):
     @staticmethod
     def row_bytes(sensors: int, sizes: Ints) -> int:
         """The size of one remembered step."""
-        return 16 * sensors + int(sizes.sum()) + 8 * len(sizes) + 33
+        return 16 * sensors + int(sizes.sum()) + 8 * len(sizes) + 49
 
     def is_sound(self) -> bool:
         counted, counts = self.categories > 0, self.categories[self.categories > 0]
@@ -102,12 +107,19 @@ class Memory(State):
         copy(step.next_readings, self.next_readings[row])
         self.chances[row], self.rewards[row] = max(chance, 1e-300), step.reward
         self.terminated[row] = step.terminated
-        # Memory may have started later than the agent did, and counts from there.
-        self.follows[row] = (
-            NONE if step.follows == NONE else step.follows - step.number + self.steps
-        )
+        self.link(row, step)
         self.steps += 1
         return row
+
+    @kernel
+    def link(self, row: int, step: Transition) -> None:
+        """Memory may have started later than the agent did, and counts from there."""
+        shift = self.steps - step.number
+        earlier = NONE if step.earlier == NONE else step.earlier + shift
+        if self.is_recent(earlier):
+            self.later[earlier % self.ring] = self.steps
+        self.earlier[row], self.later[row] = earlier, NONE
+        self.follows[row] = NONE if step.follows == NONE else step.follows + shift
 
     @kernel
     def keep_if_novel(self, row: int, random: Random) -> None:

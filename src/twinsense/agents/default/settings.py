@@ -30,9 +30,11 @@ from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
 from twinsense.agents.keeper import Keeper
 from twinsense.agents.learner import Learner
+from twinsense.agents.past import Slots
 from twinsense.agents.settings import Fraction, Settings
 from twinsense.approximators.dense import Dense, Tape
 from twinsense.approximators.pairs import Pairs
+from twinsense.formats.past import MOST_SLOTS
 from twinsense.jit import Ints
 from twinsense.jit.simd import WIDEST_STRIP, padded
 from twinsense.spaces.actions import Actions
@@ -61,6 +63,8 @@ class Default(Settings):
     """How many pairs of sensors can have a table at once."""
     selective: bool = True
     """Whether a sensor is read only while there is evidence that it matters."""
+    past: bool = True
+    """Whether it may read the past too: changes, lags, averages and latches."""
     growing_horizon: bool = True
     """Whether the discount starts below `gamma` when rewards are smooth."""
     fading: bool = True
@@ -78,14 +82,14 @@ class Default(Settings):
 
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         if actions.continuous.any():
-            inputs = Inputs.width(sensors.categories) + 2 * len(actions.sizes)
+            inputs = Inputs.width(self._categories(sensors)) + 2 * len(actions.sizes)
             model = 3 * Dense.nbytes(inputs, self._width(sensors, actions), actions.options)
             model += 8 * BATCH * inputs + 32 * BATCH * self._width(sensors, actions)
         else:
             model = Pairs.nbytes(*self._model_size(sensors, actions))
         return (
             model
-            + self._capacity(sensors, actions) * _row_bytes(sensors, actions)
+            + self._capacity(sensors, actions) * self._row_bytes(sensors, actions)
             + Screen.nbytes(sensors.count, actions.options - len(actions.sizes))
         )
 
@@ -99,15 +103,16 @@ class Default(Settings):
     ) -> NetworkLearner:
         heads, tuning = Heads.of(actions.sizes, actions.highest), self.tuning()
         rows, units = self._capacity(sensors, actions), self._width(sensors, actions)
-        policy = NetworkPolicy.of(sensors.categories, heads, units, self.reach, tuning, source)
+        categories, slots = self._categories(sensors), self._slots(sensors, heads)
+        policy = NetworkPolicy.of(categories, heads, units, self.reach, tuning, source)
         wiring = NetworkWiring.of(policy)
         return NetworkLearner(
             heads=heads,
             policy=policy,
-            memory=Memory.of(rows, sensors.categories, heads),
+            memory=Memory.of(rows, categories, heads),
             sequels=Sequels.of(rows, heads),
             rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
-            selector=Selector.of(wiring, heads, actions.ordered, self.selective, tuning),
+            selector=Selector.of(wiring, slots, actions.ordered, self.selective, tuning),
             critics=Critics.of(policy, Tape.of(units, policy.critic.last.outputs, BATCH)),
             actor=Actor.of(policy),
             batch=Batch.of(policy),
@@ -134,12 +139,12 @@ class Default(Settings):
         return TableLearner(
             heads=heads,
             policy=policy,
-            memory=Memory.of(rows, sensors.categories, heads),
+            memory=Memory.of(rows, self._categories(sensors), heads),
             rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
             pace=pace,
             selector=Selector.of(
                 TableWiring.of(model, tuning),
-                heads,
+                self._slots(sensors, heads),
                 actions.ordered,
                 self.selective,
                 tuning,
@@ -152,22 +157,30 @@ class Default(Settings):
             aside=Sweep(task=Trace(), novelty=Trace()),
         )
 
+    def _slots(self, sensors: Sensors, heads: Heads) -> Slots:
+        return Slots.of(MOST_SLOTS * self.past, sensors.count, heads)
+
+    def _categories(self, sensors: Sensors) -> Ints:
+        """Of each reading. To a learner, a slot of the past is one more continuous sensor."""
+        return np.pad(sensors.categories, (0, MOST_SLOTS * self.past))
+
     def _capacity(self, sensors: Sensors, actions: Actions) -> int:
-        fitting = USUAL_MEMORY_BYTES // _row_bytes(sensors, actions)
+        fitting = USUAL_MEMORY_BYTES // self._row_bytes(sensors, actions)
         usual = NETWORKS_MEMORY if actions.continuous.any() else USUAL_MEMORY
         return self.memory or min(max(fitting, SHORTEST_MEMORY), usual)
 
     def _model_size(self, sensors: Sensors, actions: Actions) -> tuple[Ints, int, int, int]:
         """The sensors' categories, and the counts of outputs, pair slots and hidden units."""
         usual_units = 64 if len(actions.sizes) > 8 else 32
+        categories = self._categories(sensors)
         return (
-            sensors.categories,
+            categories,
             1 + actions.options,
-            min(self.pairs, math.comb(sensors.count, 2)),
+            min(self.pairs, math.comb(len(categories), 2)),
             usual_units if self.hidden is None else self.hidden,
         )
 
-
-def _row_bytes(sensors: Sensors, actions: Actions) -> int:
-    more = Sequels.row_bytes(actions.sizes) + 8 * len(actions.sizes)
-    return Memory.row_bytes(sensors.count, actions.sizes) + more * bool(actions.continuous.any())
+    def _row_bytes(self, sensors: Sensors, actions: Actions) -> int:
+        more = Sequels.row_bytes(actions.sizes) + 8 * len(actions.sizes)
+        width = len(self._categories(sensors))
+        return Memory.row_bytes(width, actions.sizes) + more * bool(actions.continuous.any())

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from twinsense.agents.agent import Agent
+from twinsense.agents.stream import Stream
 from twinsense.jit import Floats, Ints, State, kernel
 from twinsense.spaces.masks import KEY
 from twinsense.training.drivers.environments import action_masks_of, hides_a_mask
@@ -72,6 +73,8 @@ class Driver(ABC):
         self.agent, self.env, self.seed = agent, env, seed
         self.learning, self.cut_at = learning, cut_at
         self.tally = Tally.of(units)
+        # Evaluation has a past of its own, and leaves the agent's as it was.
+        self.stream = agent if learning else self._new_stream()
         self._step_env: Callable[[Any], Any] = self._first_step
         self._action_masks = action_masks_of(env)
         self._mask_is_hidden = not self._action_masks and hides_a_mask(env)
@@ -79,6 +82,9 @@ class Driver(ABC):
     @abstractmethod
     def advance(self, steps: int, episodes: int) -> None:
         """Run one slice, within these limits, counting it in the tally."""
+
+    def _new_stream(self) -> Stream:
+        return Stream(self.agent.core, self.agent.port, self.agent.sensors, self.agent.masks)
 
     def _reset(self) -> Any:
         seed, self.seed = self.seed, None

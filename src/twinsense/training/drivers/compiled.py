@@ -23,6 +23,7 @@ class Rig(State):
 
     act: Remote
     observe: Remote
+    end_episode: Remote
     dynamics: Dynamics
     random: Random
     noise: Noise
@@ -48,6 +49,7 @@ class Rig(State):
                     self.noise.advance(True)
                 self.already_reset, self.elapsed = False, 0
                 self.read()
+                call(self.end_episode, ())
             call(self.act, (self.readings, self.no_mask, self.free, self.choices))
             reward, terminated = self.dynamics.step(self.choices)
             self.noise.advance(False)
@@ -78,11 +80,13 @@ class CompiledDriver(Driver):
         super().__init__(agent, env, seed, learning, cut_at)
         inner: Any = env.unwrapped
         noises = [layer.noise for layer in layers(env) if isinstance(layer, AddNoise)]
-        place, readings, mask = agent.place, np.zeros(agent.sensors.count), agent.port.heads.no_mask
+        place = self.stream.place
+        readings, mask = np.zeros(agent.sensors.count), agent.port.heads.no_mask
         free, choices = agent.port.heads.free, np.zeros_like(agent.actions.sizes)
         self._rig = Rig(
             act=Remote.to(place.act if learning else place.exploit, readings, mask, free, choices),
             observe=Remote.to(place.observe, readings, 0.0, False, False, mask, choices),
+            end_episode=Remote.to(place.end_episode),
             dynamics=inner.dynamics,
             random=inner.random,
             noise=noises[0] if noises else Noise.of(0, 0.0),

@@ -31,10 +31,11 @@ class PythonDriver(Driver):
 
     def advance(self, steps: int, episodes: int) -> None:
         agent, deadline = self.agent, time.monotonic() + SLICE
-        act = agent.act if self.learning else agent.best_action
+        act = agent.act if self.learning else self.stream.best_action
         for _ in range(steps):
             if self._pending is None:
                 observation, info = self._reset()
+                self.stream.end_episode()
                 self._pending = observation, self._mask(info)
             observation, mask = self._pending
             guided = None if self._guide is None else self._guide(observation)

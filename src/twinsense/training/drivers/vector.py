@@ -11,7 +11,6 @@ from gymnasium.vector.utils import iterate
 from gymnasium.wrappers.vector import DictInfoToList
 
 from twinsense.agents.agent import Agent
-from twinsense.agents.stream import Stream
 from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, bind, kernel
 from twinsense.jit.calls import Remote, call
@@ -101,12 +100,10 @@ class VectorDriver(Driver):
         inner: Any = env.unwrapped
         declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._mode = AutoresetMode(getattr(inner, "autoreset_mode", declared))
-        self._streams = [
-            Stream(agent.core, agent.port, agent.sensors, agent.masks) for _ in range(units)
-        ]
+        self._streams = [self._new_stream() for _ in range(units)]
         place = self._streams[0].place
         decide = place.act if learning else place.exploit
-        readings, mask, choices = place.step.readings, place.step.mask, place.step.choices
+        readings, mask, choices = np.zeros(agent.sensors.count), place.step.mask, place.step.choices
         self._fleet = fleet = Fleet(
             act=Remote.to(decide, readings, mask, agent.port.heads.free, choices),
             observe=Remote.to(place.observe, readings, 0.0, False, False, mask, choices),
@@ -157,6 +154,8 @@ class VectorDriver(Driver):
         fleet = self._fleet
         self._read(*self._reset())
         fleet.counted[:counted] = True
+        for stream in self._streams:
+            stream.end_episode()
         self._ended[:] = False
 
     def _step(self) -> None:

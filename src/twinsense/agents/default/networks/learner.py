@@ -14,6 +14,7 @@ from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.learner import Learner
+from twinsense.agents.past import Slots
 from twinsense.agents.transition import Transition
 from twinsense.jit import Floats, Unsaved, kernel
 from twinsense.random import Random
@@ -36,6 +37,9 @@ class NetworkLearner(Learner):
 
     def acting_policy(self) -> NetworkPolicy:
         return self.policy
+
+    def slots(self) -> Slots:
+        return self.selector.historian.slots
 
     @kernel
     def learn(self, step: Transition, random: Random) -> None:

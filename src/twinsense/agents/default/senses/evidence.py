@@ -4,10 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.jit import Floats, Singles, State, kernel
+from twinsense.jit import Floats, Ints, Singles, State, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, padded, spread, store
 
 FARTHEST, FARTHEST_PULL = 30.0, 4.0  # deviations: that a score can be, and can move a mean from
+TRIAL, WILD = 4, 100  # one of its first few changes that is this much smaller resets a series
 
 
 class Standardiser(State):
@@ -15,27 +16,45 @@ class Standardiser(State):
 
     means: Floats
     deviations: Floats  # 0 until the value first changes
+    last: Floats
+    changes: Ints  # counted up to TRIAL
 
     @classmethod
     def of(cls, count: int) -> Self:
         """For this many series."""
-        return cls(means=np.zeros(count), deviations=np.zeros(count))
+        means, deviations, last = np.zeros((3, count))
+        return cls(means=means, deviations=deviations, last=last, changes=np.zeros(count, np.int64))
 
     @kernel
     def note(self, values: Floats, rate: float) -> None:
         """Take in each series' next value. A rate of 1 starts afresh."""
         means, deviations = self.means, self.deviations
-        for index in range(len(means)):
-            offset = 0.0 if rate == 1 else values[index] - means[index]
+        for index in range(len(values)):
+            if rate == 1 or self.changes[index] < TRIAL:
+                self.try_out(index, values[index], rate == 1)
+        for index in range(len(values)):
+            offset = values[index] - means[index]
             deviation = deviations[index] if deviations[index] > 0 else min(abs(offset), 1e300)
             pull = min(max(offset, -FARTHEST_PULL * deviation), FARTHEST_PULL * deviation)
-            means[index] = values[index] if rate == 1 else means[index] + rate * pull
+            means[index] += rate * pull
             deviations[index] = deviation + rate * (abs(pull) - deviation)
+
+    @kernel
+    def try_out(self, index: int, value: float, afresh: bool) -> None:
+        """A first change has nothing to be judged by. If the next are tiny, it was a wild one."""
+        change = abs(value - self.last[index])
+        if afresh:
+            self.means[index], self.deviations[index], self.changes[index] = value, 0.0, 0
+        elif change > 0:
+            self.changes[index] += 1
+            if change * WILD < self.deviations[index]:
+                self.means[index], self.deviations[index] = value, change
+        self.last[index] = value
 
     @kernel
     def score(self, values: Floats, scores: Singles) -> None:
         """In deviations from the mean."""
-        for index in range(len(self.means)):
+        for index in range(len(values)):
             score = (values[index] - self.means[index]) / (self.deviations[index] + 1e-300)
             scores[index] = min(max(score, -FARTHEST), FARTHEST)
 

@@ -111,17 +111,14 @@ class Screen(State):
 
     @kernel
     def watch_readings(self, step: Transition, distant: Floats, rate: float) -> None:
-        now, positions, changes = (
-            step.readings,
-            self.positions[self.filled],
-            self.changes[self.filled],
-        )
+        now, following = step.readings[: len(self.last)], step.next_readings[: len(self.last)]
+        positions, changes = self.positions[self.filled], self.changes[self.filled]
         self.embed(now)
         self.readings.note(self.values, rate)
         self.readings.score(self.values, positions)
-        self.embed(now if step.terminated else step.next_readings)
+        self.embed(now if step.terminated else following)
         self.readings.score(self.values, changes)
-        neighbour = self.last if step.terminated else step.next_readings
+        neighbour = self.last if step.terminated else following
         for sensor in range(len(now)):
             changes[sensor] -= positions[sensor]
             self.distances[sensor] += np.float32(rate) * (
@@ -146,8 +143,8 @@ class Screen(State):
         """Slow trends are taken out, since any slow sensor would seem to go with them."""
         exploration, outcomes = self.exploration[self.filled], self.outcomes[self.filled]
         self.values[0] = surprise
-        self.surprises.note(self.values, rate)
-        self.surprises.score(self.values, outcomes[-1:])
+        self.surprises.note(self.values[:1], rate)
+        self.surprises.score(self.values[:1], outcomes[-1:])
         surprise = outcomes[-1] - self.trends[-1]
         for head in range(self.heads.count):
             options, explored = self.heads.span(head), 0.0

@@ -7,11 +7,12 @@ import numpy as np
 
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.senses.influence import Influence
+from twinsense.agents.default.senses.past.historian import Historian
 from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.heads import Heads
-from twinsense.agents.transition import Transition
+from twinsense.agents.past import FREE, Slots
+from twinsense.agents.transition import NONE, Transition
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
 from twinsense.random import Random
 
@@ -27,8 +28,9 @@ class Selector(State):
     wiring: Wiring
     screen: Screen
     influence: Influence
-    leases: Ints  # (sensors,), the review until which evidence keeps each in use
-    admissions: Ints  # (sensors,)
+    historian: Historian
+    leases: Ints  # (readings,), the review until which evidence keeps each in use
+    admissions: Ints  # (readings,)
     asleep: Bools  # (sensors,), those that have never moved
     reviews: int = 0
     interval: int = WARM_UP
@@ -37,40 +39,43 @@ class Selector(State):
     trusted: Unsaved[Bools]  # (sensors,), those that need no evidence
     has_choices: Unsaved[bool]  # whether any sensor or pair could ever be left out
     tuning: Unsaved[Tuning]
-    idle: Unsaved[Bools]  # (sensors,)
+    idle: Unsaved[Bools]  # (readings,)
+    anchors: Unsaved[Ints]  # (sensors,)
 
     @classmethod
     def of(
         cls,
         wiring: Wiring,
-        heads: Heads,
+        slots: Slots,
         ordered: Bools,
         selective: bool,
         tuning: Tuning,
         short_of_pairs: bool = False,
     ) -> Self:
         """One that has admitted no sensor."""
-        categories = wiring.inputs.categories
-        sensors = len(categories)
+        sensors, width, heads = slots.sensors, slots.width, slots.heads
+        categories = wiring.inputs.categories[:sensors]
         trusted = (categories > MOST_CATEGORIES) | (sensors == 1 or not selective)
         return cls(
             wiring=wiring,
             screen=Screen.of(categories, heads, ordered),
-            influence=Influence.of(sensors, heads),
-            leases=np.zeros(sensors, np.int64),
-            admissions=np.zeros(sensors, np.int64),
+            influence=Influence.of(width, heads),
+            historian=Historian.of(slots, wiring.inputs, ordered, tuning),
+            leases=np.zeros(width, np.int64),
+            admissions=np.zeros(width, np.int64),
             asleep=~trusted,
             trusted=trusted,
             has_choices=not trusted.all() or short_of_pairs,
             tuning=tuning,
-            idle=np.zeros(sensors, bool),
+            idle=np.zeros(width, bool),
+            anchors=np.zeros(sensors, np.int64),
         )
 
     def is_sound(self) -> bool:
         return min(self.reviews, self.cursor, self.admissions.min()) >= 0
 
     def relevance(self, memory: Memory, noise: float) -> Floats:
-        """Each sensor's influence, measured afresh."""
+        """Each reading's influence, measured afresh."""
         influence = Influence.of(len(self.leases), self.influence.heads)
         influence.survey(self.wiring, memory, noise)
         return np.array(influence.shares)
@@ -83,12 +88,15 @@ class Selector(State):
         if self.has_choices:
             self.screen.watch(step, surprise, memory.readings[memory.spread_row(memory.steps)])
             self.admit_wakers(memory, step.readings, random)
-            if memory.steps % BLOCK == 0:
-                self.measure_influence(memory, random)
+        if memory.steps % BLOCK == 0 and (self.has_choices or self.historian.slots.end):
+            self.measure_influence(memory, random)
         self.wiring.tend(memory, step.readings)
+        found = self.historian.update(memory, step.logged)
+        if found != NONE:
+            self.admit(memory, found, memory.readings[(memory.steps - 1) % memory.ring], random)
         self.waited += 1
         if self.waited >= self.interval:
-            sensors = len(step.readings)
+            sensors = len(self.trusted)
             end = min(self.cursor + max(sensors // SLICES, BLOCK), sensors)
             for sensor in range(self.cursor, end):
                 self.review(memory, sensor, step.readings, random)
@@ -100,7 +108,7 @@ class Selector(State):
     @kernel
     def admit_wakers(self, memory: Memory, readings: Floats, random: Random) -> None:
         """A sensor that has never moved, and now does, is news that cannot wait for a review."""
-        for sensor in range(len(readings)):
+        for sensor in range(len(self.asleep)):
             if self.asleep[sensor] and self.screen.has_moved(sensor):
                 self.asleep[sensor] = False
                 if self.reviews:
@@ -121,7 +129,7 @@ class Selector(State):
     @kernel
     def review(self, memory: Memory, sensor: int, readings: Floats, random: Random) -> None:
         """The more sensors there are, the stronger the evidence for any one must be."""
-        screen, threshold = self.screen, 2 * math.log(len(readings)) + self.tuning.strictness
+        screen, threshold = self.screen, 2 * math.log(len(self.trusted)) + self.tuning.strictness
         if self.trusted[sensor] or screen.holds_still(sensor) or screen.motion(sensor) > threshold:
             self.admit(memory, sensor, readings, random)
         for test in range(len(screen.relevance.sums)):
@@ -135,7 +143,7 @@ class Selector(State):
     @kernel
     def conclude(self, memory: Memory, noise: float) -> None:
         """Drop the sensors that have neither evidence nor influence."""
-        inputs, shares = self.wiring.inputs, self.influence.shares
+        inputs, shares, slots = self.wiring.inputs, self.influence.shares, self.historian.slots
         self.reviews += 1
         self.influence.compare(noise)
         for sensor in range(len(shares)):
@@ -143,9 +151,15 @@ class Selector(State):
             self.idle[sensor] = is_weak and self.reviews > self.leases[sensor]
             if self.idle[sensor]:
                 self.influence.forget(sensor)
+                if sensor >= slots.sensors:
+                    slots.sources[sensor - slots.sensors] = FREE
         self.wiring.review(memory, self.idle, shares)
         kept = math.exp(-self.waited / (SPAN * WINDOW))
-        self.screen.turn(self.reviews, inputs.in_use[: inputs.used], kept)
+        count = 0
+        for sensor in inputs.in_use[: inputs.used]:
+            if sensor < slots.sensors:
+                self.anchors[count], count = sensor, count + 1
+        self.screen.turn(self.reviews, self.anchors[:count], kept)
 
     @kernel
     def admit(self, memory: Memory, sensor: int, readings: Floats, random: Random) -> None:
@@ -153,4 +167,5 @@ class Selector(State):
         if not self.wiring.inputs.is_used[sensor]:
             self.wiring.connect(memory, sensor, readings[sensor], random)
             self.admissions[sensor] += 1
-        self.leases[sensor] = self.reviews + 1 + (1 << min(self.admissions[sensor], 30))
+        usual = 1 if sensor < len(self.trusted) else SPAN // 2  # nothing renews a slot's lease
+        self.leases[sensor] = self.reviews + 1 + (usual << min(self.admissions[sensor], 30))

@@ -10,6 +10,7 @@ from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.learner import Learner
+from twinsense.agents.past import Slots
 from twinsense.agents.transition import NONE, Transition
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
 from twinsense.approximators.pairs.rewiring import scale_task
@@ -48,6 +49,9 @@ class TableLearner(Learner):
 
     def acting_policy(self) -> TablePolicy:
         return self.policy
+
+    def slots(self) -> Slots:
+        return self.selector.historian.slots
 
     @kernel
     def learn(self, step: Transition, random: Random) -> None:

@@ -36,15 +36,17 @@ def take_over(learner: TableLearner, experience: Experience, steps: int) -> None
 def _remember(learner: TableLearner, experience: Experience) -> tuple[Floats, Floats]:
     """Fill memory. Returns the value of each step's state, and its TD error."""
     policy, rewards = learner.policy, learner.rewards
-    step = Transition.of(experience.readings.shape[1], policy)
+    step = Transition.of(learner.memory.readings.shape[1], policy)
     random, values, errors = Random.drawn_from(np.random.default_rng(0)), [], []
     here, there = (policy.new_assessment(in_stream=False) for _ in range(2))
     for number, reward in enumerate(experience.rewards):
         for name in ("readings", "choices", "probabilities", "next_readings"):
-            getattr(step, name)[:] = getattr(experience, name)[number]
+            stored = getattr(experience, name)[number]
+            getattr(step, name)[: len(stored)] = stored
         step.mask[:], step.applied[:] = step.probabilities > 0, step.choices
         step.reward, step.terminated = reward, experience.terminated[number]
-        step.number, step.follows = number, experience.follows[number]
+        step.number = number
+        step.follows = step.earlier = experience.follows[number]
         rewards.judge(reward, step.terminated, number)
         rewards.average(learner.memory, learner.memory.record(step, random))
         policy.assess(step.readings, step.mask, here)

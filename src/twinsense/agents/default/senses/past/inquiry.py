@@ -1,0 +1,148 @@
+"""One search of remembered steps for something that predicts what the present does not."""
+
+import math
+from typing import Self
+
+from twinsense.agents.default.memory import GOLDEN, Memory
+from twinsense.agents.default.senses.past.candidates import CANDIDATES, Candidates
+from twinsense.agents.default.senses.past.columns import Columns
+from twinsense.agents.default.senses.past.outcomes import TARGETS, Outcomes
+from twinsense.agents.default.senses.past.present import BATCH, FIRST_TERM, OUTCOMES, Present
+from twinsense.agents.default.senses.past.testimony import STRANGERS, Testimony
+from twinsense.agents.default.senses.past.walk import Walk
+from twinsense.agents.transition import NONE
+from twinsense.jit import Ints, State, kernel
+from twinsense.random import Random
+
+SAMPLE = 1024  # steps; or a quarter of those that it looks over, if that is more
+GLANCE = 128  # steps that give the scales
+BLOCKS = 128
+
+
+class Inquiry(State):
+    """It goes over a sample twice: to fit the present, then to hear the candidates.
+
+    Its columns are chosen by whoever begins it. No call of `proceed` does much of the work.
+    """
+
+    present: Present
+    outcomes: Outcomes
+    candidates: Candidates
+    strangers: Columns
+    testimony: Testimony
+    walk: Walk
+    fitted: int = 0  # the number of the next step of the first round
+    is_solved: bool = False
+
+    @classmethod
+    def of(cls, categories: Ints, heads: int) -> Self:
+        """For steps with readings of these categories."""
+        width = len(categories)
+        return cls(
+            present=Present.of(width, heads),
+            outcomes=Outcomes.of(width, heads),
+            candidates=Candidates.of(categories, heads),
+            strangers=Columns.of(STRANGERS, width, heads),
+            testimony=Testimony.of(),
+            walk=Walk(),
+        )
+
+    @kernel
+    def begin(self, memory: Memory, steps: int, random: Random) -> None:
+        """On this many of the latest steps."""
+        first = self.fitted = memory.steps - steps
+        self.is_solved = False
+        self.walk.cover(first, memory.steps)
+        self.present.begin(random)
+        self.testimony.begin(self.present.plain)
+        for index in range(GLANCE):
+            row, rate = (
+                (first + int((index + 1) * GOLDEN % 1 * steps)) % memory.ring,
+                1 / (index + 1),
+            )
+            self.present.inputs.note(memory, row, rate)
+            self.outcomes.note(memory, row, memory.steps, rate)
+            self.candidates.note(memory, row, rate)
+            self.strangers.note(memory, row, rate)
+
+    @kernel
+    def proceed(self, memory: Memory) -> bool:
+        """Returns whether it is over."""
+        if self.fitted < self.walk.end:
+            self.fit(memory)
+        elif not self.is_solved:
+            self.present.solve()
+            self.is_solved = True
+        else:
+            size = min(max(self.present.steps // BLOCKS, 1), BATCH)
+            for _ in range(BATCH // size):
+                if self.hear(memory, size) < size:
+                    self.testimony.conclude(self.present)
+                    return True
+        return False
+
+    @kernel
+    def is_sampled(self, memory: Memory, number: int) -> bool:
+        """Choosing by the outcome makes no link between it and the past."""
+        share = max(SAMPLE / (self.walk.end - self.walk.first), 1 / 4)
+        turns = number * GOLDEN
+        reward = memory.rewards[number % memory.ring]
+        return turns - int(turns) < share or self.outcomes.is_unusual(reward)
+
+    @kernel
+    def describe(self, memory: Memory, number: int, place: int) -> None:
+        row, described = number % memory.ring, self.present.rows[place]
+        self.present.describe(memory, row, place)
+        self.outcomes.read(memory, row, self.walk.end, described[FIRST_TERM:], described[:OUTCOMES])
+
+    @kernel
+    def fit(self, memory: Memory) -> None:
+        count = 0
+        while count < BATCH and self.fitted < self.walk.end:
+            if self.is_sampled(memory, self.fitted):
+                self.describe(memory, self.fitted, count)
+                count += 1
+            self.fitted += 1
+        self.present.add(count)
+
+    @kernel
+    def hear(self, memory: Memory, size: int) -> int:
+        """One block. Returns how many steps it had."""
+        testimony, count = self.testimony, 0
+        while count < size:
+            number = self.walk.step(memory)
+            if number == NONE:
+                break
+            self.candidates.arrive(memory, number % memory.ring, self.walk.begins)
+            if self.is_sampled(memory, number):
+                self.describe(memory, number, count)
+                self.present.misses(count, testimony.series[count])
+                self.candidates.read(testimony.witnesses[count])
+                self.strangers.read(
+                    memory, number % memory.ring, testimony.witnesses[count, CANDIDATES:]
+                )
+                count += 1
+            self.candidates.leave()
+        testimony.add(count, self.present.plain)
+        return count
+
+    @kernel
+    def best(self, first: int, end: int, threshold: float, least: float) -> int:
+        """Among these witnesses, the one that tells most of an outcome which any tells enough of.
+
+        Where the present explains little, there is little that its model can have missed, so less
+        is enough. Returns NONE if there is no such outcome.
+        """
+        present, best, most = self.present, NONE, 0.0
+        for outcome in range(OUTCOMES):
+            leader, leading, telling = NONE, 0.0, 0.0
+            for witness in range(first, end):
+                whole, new = self.testimony.weigh(present, witness, outcome, threshold)
+                if whole and (witness >= CANDIDATES or self.candidates.is_possible(witness)):
+                    telling = max(telling, whole)
+                    if new > leading:
+                        leader, leading = witness, new
+            leniency = math.sqrt(min(2 * present.explained(outcome), 1)) if outcome > TARGETS else 1
+            if telling > least * leniency and leading > most:
+                best, most = leader, leading
+        return best
