@@ -282,8 +282,24 @@ def arrays_in(state):
     [(Box(-1, 1, (4,)), Discrete(3)), (Tuple([Discrete(300), Box(0, 1, (1,))]), MultiBinary(4))],
 )
 def test_nbytes_is_what_build_allocates(name, observations, actions):
+    assert_takes_what_it_promised(ts.make_agent(name, observations, actions))
+
+
+@pytest.mark.parametrize(
+    ("observations", "actions", "settings"),
+    [
+        (Box(-1, 1, (3,)), Box(-1, 1, (1,)), {}),
+        (Box(-1, 1, (3,)), Box(-1, 1, (40,)), {"memory": 256}),
+        (Discrete(3000), Tuple([Box(-1, 1, (2,)), Discrete(500)]), {"memory": 256, "hidden": 20}),
+        (Box(-1, 1, (500,)), Box(-1, 1, (1,)), {"memory": 256, "hidden": 300}),
+    ],
+)
+def test_nbytes_with_continuous_actions(observations, actions, settings):
+    assert_takes_what_it_promised(ts.make_agent("default", observations, actions, **settings))
+
+
+def assert_takes_what_it_promised(agent):
     """To a tenth, beside a little for scratch space."""
-    agent = ts.make_agent(name, observations, actions)
     distinct = {array.ctypes.data: array.nbytes for array in arrays_in(agent.core.learner)}
     promised = agent.settings.nbytes(agent.sensors, agent.actions)
     assert sum(distinct.values()) == pytest.approx(promised, rel=0.1, abs=4096)

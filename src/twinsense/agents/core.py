@@ -1,6 +1,5 @@
 """What all of an agent's streams share: its policy and learner, and the way in to them."""
 
-import math
 from typing import Self
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from twinsense.agents.heads import Heads
 from twinsense.agents.learner import Learner
 from twinsense.agents.past import Slots
-from twinsense.agents.policy import Assessment, Policy
+from twinsense.agents.policy import Assessment, Policy, check_finite
 from twinsense.agents.transition import Transition
-from twinsense.errors import DataError, DivergenceError
+from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, copy_rows, kernel
 from twinsense.jit.calls import Remote, call
 from twinsense.random import Random, generator
@@ -53,11 +52,7 @@ class Core(State):
         checksum = assessment.value
         for score in assessment.scores:
             checksum += score
-        if not math.isfinite(checksum):
-            raise DivergenceError(
-                "learning has diverged: the model's outputs are no longer finite. "
-                "Go back to a checkpoint. For a paper's agent, lower the step size or the rewards"
-            )
+        check_finite(checksum)
         if len(choices):
             self.policy.choose(assessment, random, not assessment.exploring, choices)
 

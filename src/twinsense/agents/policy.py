@@ -1,11 +1,12 @@
 """The interface of a policy: all that it takes to act, and nothing of how that was learned."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
 
 from twinsense.agents.heads import Heads
-from twinsense.errors import DataError
+from twinsense.errors import DataError, DivergenceError
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
 from twinsense.random import Random
 
@@ -56,3 +57,13 @@ class Policy(State):
     def choose(self, assessment: Assessment, random: Random, greedy: bool, choices: Ints) -> None:
         """Turn an assessment into one choice for each head."""
         self.heads.pick(assessment.probabilities, random, greedy, choices)
+
+
+@kernel
+def check_finite(output: float) -> None:
+    """Raise in place of acting on what a diverged model gives."""
+    if not math.isfinite(output):
+        raise DivergenceError(
+            "learning has diverged: the model's outputs are no longer finite. "
+            "Go back to a checkpoint. For a paper's agent, lower the step size or the rewards"
+        )

@@ -1,7 +1,7 @@
 """The rule of the agent `default` for continuous actions: an actor and its two critics."""
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,36 @@ class DenseNetwork(Record, kind="dense"):
         return inputs
 
 
+class Frame(NamedTuple):
+    """The positions that continuous heads move from and between, each (rows, those heads)."""
+
+    origins: Array
+    low: Array
+    high: Array
+    span: float
+
+    def positions(self, moves: Array) -> Array:
+        """Where these moves lead."""
+        return np.asarray(np.clip(self.origins + self.span * moves, self.low, self.high))
+
+    def moves(self, positions: Array) -> Array:
+        """What a critic reads of these positions."""
+        return np.asarray((positions - self.origins) / (self.span or 1))
+
+    def chances(self, head: int, marks: Array, means: Array, log_widths: Array) -> Array:
+        """How likely a head is to fall nearest to each mark: (rows, marks)."""
+        origin, low, high, mean, log_width = (
+            each[:, [head]] for each in (self.origins, self.low, self.high, means, log_widths)
+        )
+        edges = (marks[1:] + marks[:-1]) / 2
+        with np.errstate(divide="ignore"):
+            draws = np.arctanh(np.clip((edges - origin) / (self.span or 1e-300), -1, 1))
+        deviations = (draws - mean) / np.exp(np.clip(log_width, *LOG_WIDTHS))
+        below = np.vectorize(math.erfc, [float])(-deviations / math.sqrt(2)) / 2
+        below = np.where(edges <= low, 0, np.where(edges > high, 1, below))
+        return np.diff(below, prepend=0, append=1)
+
+
 class NetworkRule(Rule, kind="networks"):
     """A continuous head's position runs from -1 to 1. It is its origin + span x move, bounded.
 
@@ -75,56 +105,41 @@ class NetworkRule(Rule, kind="networks"):
 
     def judge(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Verdict:
         """Q is for one head at one of its options, with the others at their most likely."""
-        smooth, sizes = actions.continuous, actions.sizes[~actions.continuous]
-        marks = np.repeat(smooth, actions.sizes)
-        low, high = (2 * side[:, smooth] - 1 for side in (leeway.low, leeway.high))
-        origins, span = np.zeros_like(low), 1.0
-        if leeway.guide is not None:
-            origins, span = 2 * leeway.guide[:, smooth] - 1, 2 * self.reach
-        seen = np.hstack([origins, *(each.columns(readings) for each in self.inputs)])
+        smooth, stepped = actions.continuous, np.repeat(~actions.continuous, actions.sizes)
+        sizes, frame = actions.sizes[~smooth], self._frame(leeway, smooth)
+        seen = np.hstack([frame.origins, *(each.columns(readings) for each in self.inputs)])
         outputs = self.actor.outputs(seen) * (self.guided or leeway.guide is None)
         logits, means, widths = np.split(outputs, np.cumsum([sizes.sum(), smooth.sum()]), axis=1)
-        positions = np.clip(origins + span * np.tanh(means), low, high)
 
-        def criticise(positions: Array) -> Array:
-            inputs = np.hstack([(positions - origins) / (span or 1), seen])
-            return np.asarray(np.mean([critic.outputs(inputs) for critic in self.critics], axis=0))
-
-        choices, probabilities = np.zeros_like(leeway.low), np.zeros(leeway.mask.shape)
-        choices[:, smooth], q = (positions + 1) / 2, np.zeros(leeway.mask.shape)
-        values, scores = np.split(criticise(positions), [1], axis=1)
-        taken = np.zeros((len(readings), 0), int)
+        positions, picked = frame.positions(np.tanh(means)), np.zeros((len(seen), 0), int)
+        q, probabilities = np.zeros((2, *leeway.mask.shape))
         if len(sizes):
-            probabilities[:, ~marks], picked = boltzmann(logits, leeway.mask[:, ~marks], sizes, 1)
-            choices[:, ~smooth], taken = picked, picked + np.cumsum(sizes) - sizes
-        best = np.take_along_axis(scores, taken, axis=1)
-        values = values + best.sum(axis=1, keepdims=True)
-        q[:, ~marks] = values + scores - np.repeat(best, sizes, axis=1)
+            probabilities[:, stepped], picked = boltzmann(logits, leeway.mask[:, stepped], sizes, 1)
+        choices = np.zeros_like(leeway.low)
+        choices[:, smooth], choices[:, ~smooth] = (positions + 1) / 2, picked
 
-        tables = (by_head(table, actions.sizes) for table in (q, probabilities))
-        own = (
-            pair
-            for pair, is_smooth in zip(zip(*tables, strict=True), smooth, strict=True)
-            if is_smooth
-        )
-        for index, (worths, chances) in enumerate(own):
-            points = np.linspace(-1, 1, worths.shape[1])
-            for mark, point in enumerate(points):
-                there = criticise(np.where(np.arange(means.shape[1]) == index, point, positions))
-                worths[:, mark] = there[:, 0] + np.take_along_axis(there[:, 1:], taken, 1).sum(1)
-            edges, column = (points[1:] + points[:-1]) / 2, (slice(None), [index])
-            below = _below(
-                (edges - origins[column]) / (span or 1e-300), means[column], widths[column]
-            )
-            below = np.where(edges <= low[column], 0, np.where(edges > high[column], 1, below))
-            chances[:] = np.diff(below, prepend=0, append=1)
-        values, q = self.level + self.unit * values[:, 0], self.level + self.unit * q
+        values, q[:, stepped] = self._worth(frame.moves(positions), seen, picked, sizes)
+        options = by_head(np.arange(len(stepped))[None], actions.sizes)
+        for index, head in enumerate(np.flatnonzero(smooth)):
+            (own,), moved = options[head], positions.copy()
+            marks = np.linspace(-1, 1, len(own))
+            probabilities[:, own] = frame.chances(index, marks, means, widths)
+            for option, mark in zip(own, marks, strict=True):
+                moved[:, index] = mark
+                q[:, option], _ = self._worth(frame.moves(moved), seen, picked, sizes)
         return Verdict(values, q, probabilities, choices)
 
+    def _frame(self, leeway: Leeway, smooth: Array) -> Frame:
+        low, high = (2 * side[:, smooth] - 1 for side in (leeway.low, leeway.high))
+        if leeway.guide is None:
+            return Frame(np.zeros_like(low), low, high, 1.0)
+        return Frame(2 * leeway.guide[:, smooth] - 1, low, high, 2 * self.reach)
 
-def _below(moves: Array, means: Array, log_widths: Array) -> Array:
-    """The chance of a lower move."""
-    with np.errstate(divide="ignore"):
-        draws = np.arctanh(np.clip(moves, -1, 1))
-    deviations = (draws - means) / np.exp(np.clip(log_widths, *LOG_WIDTHS))
-    return np.asarray(np.vectorize(math.erfc)(-deviations / math.sqrt(2)) / 2)
+    def _worth(self, moves: Array, seen: Array, picked: Array, sizes: Array) -> tuple[Array, Array]:
+        """Of these moves with the options picked, and with each other option in their place."""
+        inputs = np.hstack([moves, seen])
+        outputs = self.unit * np.mean([critic.outputs(inputs) for critic in self.critics], axis=0)
+        scores = outputs[:, 1:]
+        own = np.take_along_axis(scores, picked + np.cumsum(sizes) - sizes, axis=1)
+        worth = self.level + outputs[:, 0] + own.sum(axis=1)
+        return worth, worth[:, None] + scores - np.repeat(own, sizes, axis=1)

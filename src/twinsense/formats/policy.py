@@ -11,7 +11,7 @@ from twinsense.formats.records import Array, Record
 
 LOWEST_EXPONENT = -60.0  # so that only a masked option has probability 0
 
-Bounds: TypeAlias = tuple[ArrayLike, ArrayLike]
+Bounds: TypeAlias = tuple[ArrayLike | None, ArrayLike | None]
 
 
 class Leeway(NamedTuple):
@@ -104,7 +104,12 @@ class StoredActions(Record, kind="actions"):
         shape = rows, int(self.sizes.sum())
         if np.shape(mask) not in ((), shape[1:], shape):
             raise DataError(f"the mask must be {shape[1:]} or {shape}, not {np.shape(mask)}")
-        low, high = (self._each(side, rows) for side in bounds or (self.low, self.high))
+        low, high = (None, None) if bounds is None else bounds
+        low = np.maximum(self.low, self._each(self.low if low is None else low, "low", rows))
+        high = np.minimum(self.high, self._each(self.high if high is None else high, "high", rows))
+        low, high = np.where(self.whole, [np.ceil(low), np.floor(high)], [low, high])
+        if np.any((low > high) & self.ordered):
+            raise DataError("the bounds allow no action; widen them")
         heads = np.repeat(np.arange(len(self.sizes)), self.sizes)
         levels = np.concatenate([np.arange(size) for size in self.sizes])
         values = self.decode(levels[:, None])[np.arange(len(heads)), heads]
@@ -112,11 +117,14 @@ class StoredActions(Record, kind="actions"):
         allowed = np.asarray(mask, bool) & (within | (self.continuous | ~self.ordered)[heads])
         if not all(head.any(axis=1).all() for head in by_head(allowed, self.sizes)):
             raise DataError("the mask allows no action; allow at least one for each choice")
-        guides = None if guide is None else self.shares(self._each(guide, rows))
+        guides = None if guide is None else self.shares(self._each(guide, "guide", rows))
         return Leeway(allowed, self.shares(low), self.shares(high), guides)
 
-    def _each(self, values: ArrayLike, rows: int) -> Array:
-        return np.broadcast_to(np.asarray(values, float), (rows, len(self.sizes)))
+    def _each(self, values: ArrayLike, name: str, rows: int) -> Array:
+        given, shape = np.asarray(values, float), (rows, len(self.sizes))
+        if given.shape not in ((), shape[1:], shape) or np.isnan(given).any():
+            raise DataError(f"{name} must be a number, or {shape[1:]} or {shape} of them")
+        return np.broadcast_to(given, shape)
 
     def shares(self, values: Array) -> Array:
         """Where flat actions lie in their heads' ranges, from 0 to 1."""

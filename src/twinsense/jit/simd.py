@@ -6,16 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
 from twinsense.jit.arrays import Singles
 
 LANES = 8
 WIDEST_STRIP = 32
-STRIP = WIDEST_STRIP if binding.get_host_cpu_features().get("avx512f") else WIDEST_STRIP // 2
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+STRIP = WIDEST_STRIP if "+avx512f" in FEATURES.split(",") else WIDEST_STRIP // 2
 """The lanes in a strip: two of the widest registers, for dense arithmetic."""
 LANE = ir.IntType(32)
 

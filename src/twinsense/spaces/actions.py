@@ -27,6 +27,7 @@ BOX_LEVELS = 11
 MOST_IN_ONE_HEAD = 256  # values of an integer Box; one that has more is continuous
 UNBOUNDED_INTEGER = 2**53  # from here on, floats no longer count in ones
 FIXED_POINT_BITS = 61
+INWARD = np.array([[1], [-1]])  # from a low bound, and from a high one
 
 
 class Actions:
@@ -46,7 +47,7 @@ class Actions:
             raise TwinsenseError(f"the action space {space} is empty; give it an action")
         self.names = Names(space, "action")
         ends = np.cumsum(counts)
-        self._spans = [slice(end - count, end) for end, count in zip(ends, counts, strict=True)]
+        self.spans = [slice(end - count, end) for end, count in zip(ends, counts, strict=True)]
         # For each head:
         self.sizes: Ints = np.concatenate([part.sizes for part in parts])
         self.highest: Ints = np.concatenate([part.highest for part in parts])  # of its choices
@@ -69,7 +70,7 @@ class Actions:
 
     def decode(self, choices: Ints) -> Any:
         """The action for (heads,) choices, or the batch of actions for (rows, heads)."""
-        pairs = zip(self.parts, self._spans, strict=True)
+        pairs = zip(self.parts, self.spans, strict=True)
         return join(self.space, (part.decode(choices[..., span]) for part, span in pairs))
 
     def encode(self, action: Any, field: str, batch: tuple[int, ...] = ()) -> Ints:
@@ -112,14 +113,17 @@ class Part:
         self.sizes: Ints = np.where(continuous, BOX_LEVELS, np.minimum(values, most)).astype(int)
         self.options = int(self.sizes.sum())
 
-        grain = np.ldexp(1.0, np.frexp(np.maximum(-low, high))[1] - FIXED_POINT_BITS)
+        farthest = np.maximum(-low, high)
+        grain = np.maximum(np.ldexp(1.0, np.frexp(farthest)[1] - FIXED_POINT_BITS), math.ulp(0))
         stepped = np.where(width > 0, width, 1) / np.maximum(self.sizes - 1, 1)
         self._spacing = np.where(continuous, grain if is_float else 1, stepped)
         self._base = np.where(continuous, 0, low) if self.is_box else np.zeros_like(low)
         self._start = self._count(low, np.ceil) * (continuous | (not self.is_box))
         top = self._count(high, np.floor) - self._start
         self.highest: Ints = np.where(continuous, top, self.sizes - 1)
-        self.all_continuous = bool(continuous.all())
+        self.any_continuous, self.all_continuous = bool(continuous.any()), bool(continuous.all())
+        self._far_ends = np.array([high, low], self.dtype if is_float else float)
+        self._rounding = farthest * float(np.spacing(self.dtype.type(1))) * is_float
 
     def decode(self, choices: Ints) -> Any:
         """The value for (heads,) choices, or the batch of them for (rows, heads)."""
@@ -129,28 +133,28 @@ class Part:
     def encode(self, action: Any, field: str, batch: tuple[int, ...] = ()) -> Ints:
         """The choices for a value, or in a `Box` for the nearest that there is."""
         values = numbers(action, field, batch + self.shape).reshape(*batch, len(self.sizes))
-        choices = self._nearest(values) if np.isfinite(values).all() else None
+        choices = self._nearest(self._clip(values)) if np.isfinite(values).all() else None
         if choices is None or not (self.is_box or np.array_equal(choices + self._start, values)):
             raise DataError(f"{field} is {action!r:.200}, which is not an action of {self.leaf}")
         return choices
 
-    def between(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """Each element's lowest and highest choice within bounds. If it has none, they cross.
+    def between(self, bounds: Floats) -> Ints:
+        """The lowest and highest choices within (..., 2, heads) bounds. With none, they cross.
 
         A value that misses them only by its own type's rounding serves if no other does.
         """
-        first, last = self._nearest(low), self._nearest(high)
-        lowest, highest = self._values(first), self._values(last)
-        if self.dtype.kind == "f":
-            above = self._nearest(np.nextafter(lowest, np.inf, dtype=self.dtype))
-            below = self._nearest(np.nextafter(highest, -np.inf, dtype=self.dtype))
-            slack = np.spacing(np.maximum(-self.low, self.high).astype(self.dtype))
-        else:
-            above, below, slack = first, last, np.zeros(())
-        inner_first = np.where(lowest < low, np.maximum(above, first + 1), first)
-        inner_last = np.where(highest > high, np.minimum(below, last - 1), last)
-        nearly = (inner_first > inner_last) & (lowest >= low - slack) & (lowest <= high + slack)
-        return np.where(nearly, first, inner_first), np.where(nearly, first, inner_last)
+        clipped = self._clip(bounds)
+        held = clipped.astype(self._far_ends.dtype)
+        np.nextafter(held, self._far_ends, out=held, where=(held - clipped) * INWARD < 0)
+        choices = self._nearest(held)
+        choices += INWARD * ((self._values(choices) - bounds) * INWARD < 0)
+        if np.count_nonzero(crossed := choices[..., :1, :] > choices[..., 1:, :]):
+            nearest = self._nearest(clipped)
+            close = np.abs(self._values(nearest) - bounds) <= self._rounding
+            for side in range(2):
+                own = slice(side, side + 1)
+                choices = np.where(crossed & close[..., own, :], nearest[..., own, :], choices)
+        return choices
 
     def _values(self, choices: Ints) -> Any:
         values = choices + self._start
@@ -161,9 +165,12 @@ class Part:
             values = values if self.dtype.kind == "f" else np.rint(values)
         return values.astype(self.dtype)
 
+    def _clip(self, values: Any) -> Floats:
+        return np.asarray(np.minimum(np.maximum(values, self.low), self.high))
+
     def _nearest(self, values: Any) -> Ints:
-        choices = self._count(np.minimum(np.maximum(values, self.low), self.high), np.rint)
-        return np.asarray(np.minimum(np.maximum(choices - self._start, 0), self.highest))
+        choices = self._count(values, np.rint) - self._start
+        return np.asarray(np.minimum(np.maximum(choices, 0), self.highest))
 
     def _count(self, values: Floats, rounded: Callable[[Floats], Floats]) -> Ints:
         return rounded((values - self._base) / self._spacing).astype(np.int64)

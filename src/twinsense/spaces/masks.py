@@ -18,7 +18,7 @@ KEY = "action_mask"
 
 _OBSERVED = f"observation[{KEY!r}]"
 
-Reader: TypeAlias = Callable[[Any, str], Any]
+Reader: TypeAlias = Callable[..., Any]
 
 
 class Masks:
@@ -37,13 +37,18 @@ class Masks:
         self.observed = self._space is not None and not self.misfit
         """Whether observations carry a mask."""
 
-    def allowed(self, mask: Any, field: str) -> Bools:
-        """The (options,) that a mask in either form leaves."""
+    def allowed(self, mask: Any, field: str, batch: tuple[int, ...] = ()) -> Bools:
+        """The (options,) that a mask in either form leaves. Bounds can be for a whole `batch`."""
         actions = self.actions
         if self._can_be_flat and _is_flat(mask, actions.options):
             return _truths(numbers(mask, field, (actions.options,)), field)
-        pairs = zip(actions.parts, split(actions.space, mask, field), strict=True)
-        return np.concatenate([_of_part(part, value, name) for part, (name, value) in pairs])
+        allowed = np.empty((*batch, actions.options), bool)
+        start, masks = 0, split(actions.space, mask, field)
+        for part, (name, own) in zip(actions.parts, masks, strict=True):
+            flags = True if own is None else _of_part(part, own, name, batch)
+            allowed[..., start : start + part.options] = flags
+            start += part.options
+        return allowed
 
     def flat(self, mask: Any, field: str, batch: tuple[int, ...] = ()) -> Bools:
         """A mask, or a batch of them, that must be in sb3-contrib's form, of any shape."""
@@ -93,7 +98,7 @@ class Masks:
     def leeways(self, mask: Any, guides: Any, rows: int) -> Ints:
         """With one mask for all rows or one for each, and a batch of guides: (rows, 3, heads)."""
         one = functools.partial(leeway.bounded, self.actions)
-        given = np.empty((rows, *one(None, "").shape), np.int64)
+        given: Ints = one(None, "mask", (rows,))
         given[:] = self._shared_or_each(one, self.bounds_of_each, mask, rows)
         if guides is not None:
             given[:, leeway.GUIDE] = self.actions.encode(guides, "guide", (rows,))
@@ -101,10 +106,16 @@ class Masks:
 
     def bounds_of_each(self, masks: Any, field: str) -> Ints:
         """The (rows, 3, heads) leeways that a sequence of masks leaves."""
-        rows = enumerate(masks)
-        return np.array([leeway.bounded(self.actions, one, f"{field}[{i}]") for i, one in rows])
+        leeways = leeway.bounded(self.actions, None, field, (len(masks),))
+        for row, mask in enumerate(masks):
+            leeways[row] = leeway.bounded(self.actions, mask, f"{field}[{row}]")
+        return leeways
 
     def _shared_or_each(self, one: Reader, each: Reader, mask: Any, rows: int) -> Any:
+        """Two rows' bounds can look like one (low, high), so with a `Box` the type decides."""
+        if not self._can_be_flat:
+            listed = not isinstance(mask, tuple) and self._lists_masks(mask) and len(mask) == rows
+            return each(mask, "mask") if listed else one(mask, "mask", (rows,))
         try:
             return one(mask, "mask")[None]
         except DataError:
@@ -149,11 +160,9 @@ def mask_space(observations: Space | None) -> Space | None:
     return observations.spaces.get(KEY) if isinstance(observations, spaces.Dict) else None
 
 
-def _of_part(part: Part, mask: Any, field: str) -> Bools:
-    if mask is None:
-        return np.ones(part.options, bool)
+def _of_part(part: Part, mask: Any, field: str, batch: tuple[int, ...]) -> Bools:
     if part.is_box:
-        return _of_levels(part, *leeway.bounds(part, mask, field))
+        return _of_box(part, mask, field, batch)
     if _is_flat(mask, part.options):
         return _truths(numbers(mask, field, (part.options,)), field)
     if isinstance(part.leaf, spaces.MultiBinary):
@@ -161,11 +170,15 @@ def _of_part(part: Part, mask: Any, field: str) -> Bools:
     return _truths(_joined(mask, part.sizes.reshape(part.shape), field), field)
 
 
-def _of_levels(part: Part, first: Ints, last: Ints) -> Bools:
+def _of_box(part: Part, mask: Any, field: str, batch: tuple[int, ...]) -> Bools:
     """A continuous head's marks stay open: its bounds are in the step's leeway."""
+    if part.all_continuous:
+        leeway.read_bounds(part, mask, field, batch)
+        return np.array(True)
     heads = np.repeat(np.arange(len(part.sizes)), part.sizes)
     levels = np.arange(part.options) - (np.cumsum(part.sizes) - part.sizes)[heads]
-    within = (levels >= first[heads]) & (levels <= last[heads])
+    ends = leeway.choices_within(part, mask, field, batch)[..., heads]
+    within = (levels >= ends[..., leeway.LOW, :]) & (levels <= ends[..., leeway.HIGH, :])
     return np.asarray(within | (part.highest >= part.sizes)[heads])
 
 

@@ -82,9 +82,7 @@ class Default(Settings):
 
     def nbytes(self, sensors: Sensors, actions: Actions) -> int:
         if actions.continuous.any():
-            inputs = Inputs.width(self._categories(sensors)) + 2 * len(actions.sizes)
-            model = 3 * Dense.nbytes(inputs, self._width(sensors, actions), actions.options)
-            model += 8 * BATCH * inputs + 32 * BATCH * self._width(sensors, actions)
+            model = self._networks_bytes(sensors, actions)
         else:
             model = Pairs.nbytes(*self._model_size(sensors, actions))
         return (
@@ -119,6 +117,14 @@ class Default(Settings):
             batches=-(-self.replays // Default.replays),
             tuning=tuning,
         )
+
+    def _networks_bytes(self, sensors: Sensors, actions: Actions) -> int:
+        smooth, options = 2 * actions.continuous.sum(), actions.sizes[~actions.continuous].sum()
+        inputs = Inputs.width(self._categories(sensors)) + smooth
+        units = self._width(sensors, actions)
+        actor, critic = (Dense.nbytes(inputs, units, options + more) for more in (smooth, 1))
+        batches = BATCH * (8 * inputs + 44 * smooth + 24 * options + 2 * actions.options)
+        return int(actor + 2 * critic + 2 * Tape.nbytes(units, options + smooth, BATCH) + batches)
 
     def _width(self, sensors: Sensors, actions: Actions) -> int:
         """Of the networks' hidden layers."""

@@ -45,8 +45,7 @@ class Activity(State):
         """`normal` starts as the layer's sums."""
         units, batch = self.normal.shape
         for start in range(0, batch, STRIP):
-            places, mean = range(start, units * batch, batch), spread_strip(0)
-            variance = mean
+            mean = variance = spread_strip(0)
             for place in range(start, units * batch, batch):
                 mean = mean + load_strip(self.normal, place)
             mean = mean / units
@@ -55,7 +54,7 @@ class Activity(State):
                 variance = multiply_add(offset, offset, variance)
             gain = 1 / root(variance / units + LEAST_VARIANCE)
             store(self.gains, start, gain)
-            for place in places:
+            for place in range(start, units * batch, batch):
                 normal = (load_strip(self.normal, place) - mean) * gain
                 store(self.normal, place, normal)
                 store(self.rectified, place + batch, where_positive(normal, normal))
@@ -78,7 +77,7 @@ class Activity(State):
 
 
 class Tape(State):
-    """What a pass forward leaves for the pass back. Networks of one width can share it."""
+    """What a pass forward leaves for the pass back. Networks of one size can share it."""
 
     first: Activity
     second: Activity
@@ -99,6 +98,11 @@ class Tape(State):
             turned=aligned_zeros(batch, units),
             turned_errors=aligned_zeros(batch, columns),
         )
+
+    @staticmethod
+    def nbytes(units: int, outputs: int, batch: int) -> int:
+        """Of one that `of` would make."""
+        return 4 * batch * (7 * units + 3 * Layer.shape(units, outputs)[1])
 
 
 class Dense(State):

@@ -13,7 +13,7 @@ from twinsense.agents.default.networks.inputs import Inputs
 from twinsense.agents.default.networks.layout import MOVES, Layout
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
-from twinsense.agents.policy import Assessment, Policy
+from twinsense.agents.policy import Assessment, Policy, check_finite
 from twinsense.approximators.dense import Dense
 from twinsense.errors import DataError
 from twinsense.formats.dense import LOG_WIDTHS
@@ -122,6 +122,8 @@ class NetworkPolicy(Policy):
     def assess(self, readings: Floats, mask: Bools, assessment: Wandering) -> None:  # type: ignore[override]
         layout = self.layout
         self.look(readings, assessment.leeway)
+        for answer in self.actor.answers[: self.actor.last.outputs]:
+            check_finite(answer)
         for index in range(len(layout.smooth)):
             assessment.means[index] = self.actor.answers[layout.means + index]
             assessment.widths[index] = width_of(self.actor.answers[layout.widths + index])
@@ -145,9 +147,9 @@ class NetworkPolicy(Policy):
             move = math.tanh(assessment.means[index] + assessment.widths[index] * noise)
             guide, highest = leeway[GUIDE, head], self.heads.highest[head]
             if guide == UNGUIDED:
-                choice = min(int((move + 1) / 2 * (highest + 1)), highest)
+                choice = round((move + 1) / 2 * highest)
             else:
-                choice = guide + int(span * move / 2 * highest)
+                choice = guide + round(span * move / 2 * highest)
             choices[head] = min(max(choice, leeway[LOW, head]), leeway[HIGH, head])
 
     @kernel

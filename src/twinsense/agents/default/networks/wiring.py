@@ -10,6 +10,7 @@ from twinsense.agents.default.networks.inputs import Inputs
 from twinsense.agents.default.networks.layout import MOVES
 from twinsense.agents.default.networks.policy import NetworkPolicy
 from twinsense.agents.default.senses.wiring import Wiring
+from twinsense.formats.dense import FARTHEST_INPUT
 from twinsense.jit import Bools, Floats, Ints, Unsaved, kernel, sort
 from twinsense.random import Random
 
@@ -19,18 +20,28 @@ LARGEST = 1e150  # so that a reading's square is finite
 
 
 class NetworkWiring(Wiring):
-    """A reading pulls on its sensor's centre and scale no harder than the networks see it."""
+    """A reading pulls on its sensor's centre and scale no harder than the networks see it.
+
+    One that is out of their sight, and the same as the last such, is a fault's code: it has no pull.
+    """
 
     inputs: Unsaved[Inputs]
     counts: Ints  # (sensors,), of the readings behind each centre and scale
+    outliers: Floats  # (sensors,), the last reading that was out of sight
     policy: Unsaved[NetworkPolicy]
     sample: Unsaved[Floats]  # (SAMPLE,)
 
     @classmethod
     def of(cls, policy: NetworkPolicy) -> Self:
         """For a policy that reads no sensor yet."""
-        counts = np.zeros(len(policy.inputs.categories), np.int64)
-        return cls(inputs=policy.inputs, counts=counts, policy=policy, sample=np.zeros(SAMPLE))
+        sensors = len(policy.inputs.categories)
+        return cls(
+            inputs=policy.inputs,
+            counts=np.zeros(sensors, np.int64),
+            outliers=np.zeros(sensors),
+            policy=policy,
+            sample=np.zeros(SAMPLE),
+        )
 
     @kernel
     def connect(self, memory: Memory, sensor: int, reading: float, random: Random) -> None:
@@ -55,7 +66,8 @@ class NetworkWiring(Wiring):
             each = memory.readings[memory.spread_row(index), sensor] if index else reading
             sample[index] = min(max(each, -LARGEST), LARGEST)
         sort(sample)
-        usual = sample[TRIMMED:-TRIMMED]
+        start, end = _usual(sample)
+        usual = sample[start:end]
         for each in usual:
             mean += (each - usual[0]) / len(usual)
         mean += usual[0]
@@ -90,8 +102,13 @@ class NetworkWiring(Wiring):
                 if readings[sensor] != inputs.centres[sensor]:
                     self.survey(memory, sensor, readings[sensor])
                 continue
+            score = inputs.standard(sensor, readings[sensor])
+            if abs(score) == FARTHEST_INPUT:
+                if readings[sensor] == self.outliers[sensor]:
+                    continue
+                self.outliers[sensor] = readings[sensor]
             self.counts[sensor] += 1
-            score, count = inputs.standard(sensor, readings[sensor]), max(self.counts[sensor], 2)
+            count = max(self.counts[sensor], 2)
             inputs.centres[sensor] += score / count / inputs.scales[sensor]
             inputs.scales[sensor] /= math.sqrt(1 + (score**2 - 1) / count)
 
@@ -113,3 +130,16 @@ class NetworkWiring(Wiring):
                 outputs[1 + option] = move * (2 * (option - options.start) / (len(options) - 1) - 1)
         layout.steps.most_likely(policy.chances, policy.picked)
         outputs[0] = policy.worth()
+
+
+@kernel
+def _usual(sample: Floats) -> tuple[int, int]:
+    """Where a sorted sample starts and ends, less its tips and all that is far from its middle."""
+    start, end = TRIMMED, SAMPLE - TRIMMED
+    low, high = sample[SAMPLE // 4], sample[-1 - SAMPLE // 4]
+    reach = FARTHEST_INPUT * (high - low) or math.inf
+    while sample[start] < low - reach:
+        start += 1
+    while sample[end - 1] > high + reach:
+        end -= 1
+    return start, end
