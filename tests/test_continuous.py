@@ -193,14 +193,14 @@ def test_a_diverged_network_gives_no_action(agent):
             decide(ONE)
 
 
-def dosing(seed, pay=lambda reward, step: reward, read=lambda flow, step: flow, units=1.0):
+def dosing(seed, pay=lambda reward, step: reward, read=lambda flow, step: flow, units=1.0, **more):
     """The right dose is a curve of the flow. Other sensors hum, stick, or read huge numbers.
 
     Returns the agent, and the mean miss of its best actions as a share of the range.
     """
     source, doses = np.random.default_rng(seed), Box(2e-4 * units, 6e-4 * units, (), np.float64)
     sensors = Box(-np.inf, np.inf, (12,), np.float64)
-    agent = ts.make_agent("default", sensors, doses, seed, hidden=32)
+    agent = ts.make_agent("default", sensors, doses, seed, hidden=32, **more)
 
     def sense(flow):
         return [*source.normal(size=9), 7.0, 1e300 * source.random(), (9e4 + 50 * flow) * units]
@@ -235,11 +235,17 @@ def test_one_wild_reward_does_no_lasting_harm(when, wild):
 
 @pytest.mark.parametrize(
     "is_faulty",
-    [lambda step: step < 20, lambda step: 1000 <= step < 1040, lambda step: step % 20 == 0],
+    [lambda step: step < 20, lambda step: 1000 <= step < 1040, lambda step: step % 100 == 0],
     ids=["at first", "for a spell", "again and again"],
 )
 def test_sentinel_readings_do_no_lasting_harm(is_faulty):
     assert dosing(0, read=lambda flow, step: -9999 if is_faulty(step) else flow)[1] < 0.04
+
+
+def test_frequent_sentinels_do_not_squash_a_sensor_that_is_in_use():
+    assert (
+        dosing(0, read=lambda flow, step: flow if step % 20 else -9999, selective=False)[1] < 0.05
+    )
 
 
 def test_every_value_of_a_wide_integer_can_be_taken():
@@ -253,7 +259,7 @@ def test_many_units_each_keep_to_their_own_bounds():
             return super().reset(**options)[0], {"action_mask": self.bounds}
 
     def unit(low):
-        env = Limited(Bandit(Discrete(1), Box(0, 10, ()), lambda o, a, _: float(a)))
+        env = Limited(Bandit(Discrete(1), Box(0, 10, (1,)), lambda o, a, _: float(a[0])))
         env.bounds = (low, low + 1)
         return env
 

@@ -16,8 +16,8 @@ def default(env, seed=0):
     return ts.make_agent("default", env.observation_space, env.action_space, seed=seed)
 
 
-def trained(env, steps):
-    agent = default(env)
+def trained(env, steps, **settings):
+    agent = default(env, **settings)
     return agent, ts.train(agent, env, steps, seed=0)
 
 
@@ -89,7 +89,7 @@ def test_a_mixture_of_actions():
         return -abs(dial - 2 * observation[0]) + (bank[0] == (observation[0] > 0)) + (mode == 2)
 
     actions = Dict(dial=Box(-2, 2, (1,)), rest=Tuple([MultiBinary(1), Discrete(3)]))
-    agent, _ = trained(env := Bandit(Box(-1, 1, (1,)), actions, reward), 8000)
+    agent, _ = trained(env := Bandit(Box(-1, 1, (1,)), actions, reward), 8000, levels=11)
     assert ts.evaluate(agent, env, 200, seed=1).returns.mean() > 1.7  # of 2
 
 

@@ -295,7 +295,8 @@ def test_nbytes_is_what_build_allocates(name, observations, actions):
     ],
 )
 def test_nbytes_with_continuous_actions(observations, actions, settings):
-    assert_takes_what_it_promised(ts.make_agent("default", observations, actions, **settings))
+    agent = ts.make_agent("default", observations, actions, past=False, **settings)
+    assert_takes_what_it_promised(agent)
 
 
 def assert_takes_what_it_promised(agent):

@@ -13,6 +13,7 @@ from plants import Bandit
 
 import twinsense as ts
 from twinsense import formats, storage
+from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.presets import QSettings
 from twinsense.approximators.linear import Linear, LinearPlan
 from twinsense.formats.tables import Pair, Single, TableRule
@@ -20,6 +21,7 @@ from twinsense.formats.tables import Pair, Single, TableRule
 PLANE = Box(-2, 2, (2,), np.float64)
 MIXED = Dict(place=PLANE, mode=Discrete(4, start=1))
 CHOICES = MultiDiscrete([2, 3], start=[5, -1])
+DIALS = Tuple([Box(-1, 3, (1,)), Box(0, 5000, (2,), np.int32)])
 
 
 def trained(name, observations, actions, steps=2500, **settings):
@@ -49,7 +51,9 @@ def assert_agrees(agent, path, mask=None):
     answers = formats.compute_policy(path, rows, True if mask is None else mask)
     assert np.ptp(answers.scores, axis=0).max() > 1e-4
     incurious = copy.deepcopy(agent)
-    if agent.name == "default":  # novelty is the learner's, and no part of the stored policy
+    if isinstance(
+        agent.core.policy, TablePolicy
+    ):  # novelty is the learner's, and no part of the stored policy
         policy = incurious.core.policy
         policy.curiosity, policy.exploring_beta = 0.0, policy.beta
     for observation, value, scores, probabilities, action in zip(
@@ -75,7 +79,8 @@ def test_every_agent(name, observations, actions, tmp_path):
 @pytest.mark.parametrize(
     ("name", "observations", "actions", "settings"),
     [
-        ("default", PLANE, Tuple([Box(-1, 3, (1,)), Box(0, 5000, (2,), np.int32)]), {}),
+        ("default", PLANE, DIALS, {}),
+        ("default", PLANE, DIALS, {"levels": 11}),
         ("default", Tuple([Discrete(200), PLANE]), Discrete(3), {"hidden": 0}),
         ("default", Box(np.array([0, 1, -1.0]), 1, dtype=float), Discrete(3), {}),
         ("sdnn-q", PLANE, Discrete(3), {"cyclic": [1], "elements": 70, "epsilon": 0.1}),

@@ -22,7 +22,7 @@ LARGEST = 1e150  # so that a reading's square is finite
 class NetworkWiring(Wiring):
     """A reading pulls on its sensor's centre and scale no harder than the networks see it.
 
-    One that is out of their sight, and the same as the last such, is a fault's code: it has no pull.
+    One that is out of their sight, and the same as the last such, is a fault's code, and has none.
     """
 
     inputs: Unsaved[Inputs]
