@@ -12,8 +12,8 @@ from plants import Bandit, Rooms
 import twinsense as ts
 
 
-def default(env, seed=0):
-    return ts.make_agent("default", env.observation_space, env.action_space, seed=seed)
+def default(env, seed=0, **settings):
+    return ts.make_agent("default", env.observation_space, env.action_space, seed=seed, **settings)
 
 
 def trained(env, steps, **settings):
