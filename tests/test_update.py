@@ -5,6 +5,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import twinsense as ts
+from twinsense.agents.default.guidance.leash import Leash
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.evidence import Correlations
@@ -23,7 +24,8 @@ from twinsense.random import Random
 def update_for(options, ordered=False, **constants):
     """On a model that is only its bias, so that outputs are weights."""
     tuning, heads = Tuning(**constants), Heads.of(np.array([options]))
-    policy = TablePolicy.of(Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(5)), heads, tuning)
+    leash = Leash.of(heads, np.array([ordered]), np.array([0]), 0.2, tuning)
+    policy = TablePolicy.of(Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(5)), leash, tuning)
     return Update.of(policy, Pace(tuning=tuning), np.array([ordered]))
 
 

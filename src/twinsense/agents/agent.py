@@ -96,6 +96,8 @@ class Agent(Stream):
         actions that have no names take the log's. Ctrl-C keeps what has been learned so far.
         """
         reading = Reading(log, self.sensors, self.actions)
+        if len(log):
+            self.core.learner.study(reading, self.actions.stored())
         reading.lend_names()
         with progress_bar("steps", progress) as show:
             for done in feed(Stream(self.core, self.port, self.sensors, self.masks), reading):

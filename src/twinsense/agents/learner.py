@@ -5,7 +5,9 @@ from typing import TypeAlias
 from twinsense.agents.past import Slots
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
+from twinsense.formats.policy import StoredActions
 from twinsense.jit import Floats
+from twinsense.logs.reading import Reading
 from twinsense.random import Random
 
 __all__ = ["Assessment", "Learner", "Step"]
@@ -23,6 +25,9 @@ class Learner(Policy):
     def slots(self) -> Slots | None:
         """If it reads the past: the slots that it assigns, whose readings follow the sensors'."""
         return None
+
+    def study(self, log: Reading, actions: StoredActions) -> None:
+        """Look over a whole log, before its steps come to `learn` one by one."""
 
     def learn(self, step: Transition, random: Random) -> None:
         """Update from a finished step, of any stream."""

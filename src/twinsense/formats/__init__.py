@@ -6,7 +6,7 @@ docs/checkpoints.md is the specification.
 from numpy.typing import ArrayLike
 
 from twinsense.errors import CheckpointError
-from twinsense.formats import dense, papers, tables  # noqa: F401  # they register their records
+from twinsense.formats import dense, guidance, papers, tables  # noqa: F401  # for their records
 from twinsense.formats.migrations import read_checkpoint
 from twinsense.formats.policy import Answers, Bounds, StoredPolicy
 from twinsense.storage import PathLike

@@ -101,7 +101,7 @@ class NetworkRule(Rule, kind="networks"):
     level: float
     unit: float
     reach: float
-    guided: bool  # whether it needs a guide; if not, it follows one that it is given
+    guided: bool  # whether it has learned to trim a guide; if not, it follows one exactly
 
     def judge(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Verdict:
         """Q is for one head at one of its options, with the others at their most likely."""
@@ -114,7 +114,9 @@ class NetworkRule(Rule, kind="networks"):
         positions, picked = frame.positions(np.tanh(means)), np.zeros((len(seen), 0), int)
         q, probabilities = np.zeros((2, *leeway.mask.shape))
         if len(sizes):
-            probabilities[:, stepped], picked = boltzmann(logits, leeway.mask[:, stepped], sizes, 1)
+            mask = leeway.mask[:, stepped]
+            tolls = None if leeway.tolls is None else leeway.tolls[:, stepped]
+            probabilities[:, stepped], picked = boltzmann(logits, mask, sizes, 1, tolls)
         choices = np.zeros_like(leeway.low)
         choices[:, smooth], choices[:, ~smooth] = (positions + 1) / 2, picked
 

@@ -21,11 +21,12 @@ class Leeway(NamedTuple):
     low: Array  # (rows, heads), for continuous heads; the mask holds the others' bounds
     high: Array  # (rows, heads)
     guide: Array | None  # (rows, heads)
+    tolls: Array | None = None  # (rows, options), what each must gain over the guide's
 
     def of(self, row: int) -> "Leeway":
         """One row's."""
-        guide = None if self.guide is None else self.guide[[row]]
-        return Leeway(self.mask[[row]], self.low[[row]], self.high[[row]], guide)
+        guide, tolls = (None if each is None else each[[row]] for each in (self.guide, self.tolls))
+        return Leeway(self.mask[[row]], self.low[[row]], self.high[[row]], guide, tolls)
 
 
 class Verdict(NamedTuple):
@@ -46,8 +47,18 @@ class Answers(NamedTuple):
     actions: Array  # (rows, heads): the most likely, flat and in the plant's own units
 
 
+class Adviser(Record):
+    """What has a say in the leeway before a rule does."""
+
+    def advise(self, readings: Array, leeway: Leeway, actions: "StoredActions") -> Leeway:
+        """The leeway that the rule is to keep to."""
+        raise NotImplementedError
+
+
 class Rule(Record):
     """The learned part of a policy."""
+
+    leash: Adviser | None = None  # if it can follow a guide
 
     def judge(self, readings: Array, leeway: Leeway, actions: "StoredActions") -> Verdict:
         """`readings` has a row for each step: the sensors', then the slots' of the past."""
@@ -171,6 +182,8 @@ class StoredPolicy(Record, kind="policy"):
         return Answers(*map(np.concatenate, zip(*answers, strict=True)))
 
     def _answer(self, readings: Array, leeway: Leeway) -> Answers:
+        if self.rule.leash:
+            leeway = self.rule.leash.advise(readings, leeway, self.actions)
         values, scores, probabilities, choices = self.rule.judge(readings, leeway, self.actions)
         return Answers(values, scores, probabilities, self.actions.decode(choices))
 
@@ -180,9 +193,17 @@ def by_head(options: Array, sizes: Array) -> list[Array]:
     return np.split(options, np.cumsum(sizes)[:-1], axis=1)
 
 
-def boltzmann(scores: Array, mask: Array, sizes: Array, beta: float) -> tuple[Array, Array]:
-    """Each head's softmax of beta x score over the allowed options, and its first likeliest."""
+def boltzmann(
+    scores: Array, mask: Array, sizes: Array, beta: float, tolls: Array | None = None
+) -> tuple[Array, Array]:
+    """Each head's softmax of beta x score over the allowed options, and its first likeliest.
+
+    With `tolls`, it is sure to take the first allowed option with the highest score less toll.
+    """
     shares = []
+    if tolls is not None:
+        merits = by_head(np.where(mask, scores - tolls, -np.inf), sizes)
+        mask = np.hstack([np.arange(own.shape[1]) == own.argmax(1)[:, None] for own in merits])
     for own, allowed in zip(by_head(scores, sizes), by_head(mask, sizes), strict=True):
         best = own.max(axis=1, keepdims=True, where=allowed, initial=-np.inf)
         weights = np.exp(np.clip(beta * (own - best), LOWEST_EXPONENT, 0)) * allowed

@@ -87,7 +87,7 @@ class TableRule(Rule, kind="tables"):
         """It reports Q = V + score - the head's mean score under the policy."""
         mask, sizes = leeway.mask, actions.sizes
         values, scores = np.split(self.outputs(readings), [1], axis=1)
-        probabilities, choices = boltzmann(scores, mask, sizes, self.beta)
+        probabilities, choices = boltzmann(scores, mask, sizes, self.beta, leeway.tolls)
         means = np.column_stack([own.sum(axis=1) for own in by_head(probabilities * scores, sizes)])
         q = values + scores - np.repeat(means, sizes, axis=1)
         return Verdict(

@@ -7,6 +7,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from twinsense.agents.default.guidance.chaperone import Chaperone
+from twinsense.agents.default.guidance.leash import Leash
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.networks.actor import Actor
 from twinsense.agents.default.networks.batch import BATCH, Batch
@@ -102,12 +104,14 @@ class Default(Settings):
         heads, tuning = Heads.of(actions.sizes, actions.highest), self.tuning()
         rows, units = self._capacity(sensors, actions), self._width(sensors, actions)
         categories, slots = self._categories(sensors), self._slots(sensors, heads)
-        policy = NetworkPolicy.of(categories, heads, units, self.reach, tuning, source)
+        leash = Leash.of(heads, actions.ordered, categories, self.reach, tuning)
+        policy = NetworkPolicy.of(categories, leash, units, tuning, source)
         wiring = NetworkWiring.of(policy)
         return NetworkLearner(
             heads=heads,
             policy=policy,
             memory=Memory.of(rows, categories, heads),
+            chaperone=Chaperone.of(leash, rows),
             sequels=Sequels.of(rows, heads),
             rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
             selector=Selector.of(wiring, slots, actions.ordered, self.selective, tuning),
@@ -138,14 +142,16 @@ class Default(Settings):
         tuning.floor *= math.sqrt(min(rows / USUAL_MEMORY, 1))
         priors = np.array([tuning.bias, 1, tuning.fine, tuning.pairs, tuning.pairs * tuning.fine])
         model = Pairs.of(*self._model_size(sensors, actions), priors)
+        leash = Leash.of(heads, actions.ordered, self._categories(sensors), self.reach, tuning)
         policy, pace = (
-            TablePolicy.of(model, heads, tuning),
+            TablePolicy.of(model, leash, tuning),
             Pace(restless=self.fading, tuning=tuning),
         )
         return TableLearner(
             heads=heads,
             policy=policy,
             memory=Memory.of(rows, self._categories(sensors), heads),
+            chaperone=Chaperone.of(leash, rows),
             rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
             pace=pace,
             selector=Selector.of(
@@ -189,4 +195,7 @@ class Default(Settings):
     def _row_bytes(self, sensors: Sensors, actions: Actions) -> int:
         more = Sequels.row_bytes(actions.sizes) + 8 * len(actions.sizes)
         width = len(self._categories(sensors))
-        return Memory.row_bytes(width, actions.sizes) + more * bool(actions.continuous.any())
+        guide = 1 + int(actions.sizes[~actions.continuous].sum())
+        return (
+            Memory.row_bytes(width, actions.sizes) + guide + more * bool(actions.continuous.any())
+        )

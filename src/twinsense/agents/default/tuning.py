@@ -128,6 +128,14 @@ class Tuning(State):
     net_youth: float = 1000.0
     net_recency: float = 1.0
 
+    # Guides and logs.
+    trying: Share = 0.25
+    """The most of `reach` that goes on trials. The rest is for departures that are known to pay."""
+    margin: float = 0.3
+    """What an option must gain over the guide's, in errors, however often it has been tried."""
+    scepticism: float = 5.0
+    """What it must gain beyond that after one trial. This falls as the root of their number."""
+
     # Selection.
     strictness: float = 6.0
     """A test passes at a chi-squared of 2 ln(sensors) plus this."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from twinsense.approximators.dense.layer import Descent, Layer
 from twinsense.approximators.dense.matrices import TILE
-from twinsense.formats.dense import LEAST_VARIANCE
+from twinsense.formats.dense import LEAST_VARIANCE, Affine, DenseNetwork
 from twinsense.jit import Singles, State, Unsaved, kernel
 from twinsense.jit.simd import (
     STRIP,
@@ -141,6 +141,16 @@ class Dense(State):
 
     def is_sound(self) -> bool:
         return self.second.inputs == self.last.inputs == len(self.hidden)
+
+    def stored(self, first_input: int = 1) -> DenseNetwork:
+        """Views of its trailing weights, from this input on."""
+
+        def affine(layer: Layer, start: int = 1) -> Affine:
+            weights = layer.trailing[: layer.inputs, : layer.outputs]
+            return Affine(weights=weights[start:], bias=weights[0])
+
+        layers = affine(self.first, first_input), affine(self.second), affine(self.last)
+        return DenseNetwork(layers=layers)
 
     @kernel
     def answer(self, inputs: Singles) -> None:

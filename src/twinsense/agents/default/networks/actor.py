@@ -109,9 +109,8 @@ class Actor(State):
         """Fill the other heads' gradient. Returns how often one takes other than its favourite."""
         policy, steps, straying = self.policy, self.policy.layout.steps, 0.0
         for sample in range(BATCH):
-            chances = batch.chances[sample]
-            for index, option in enumerate(policy.layout.options):
-                policy.allowed[index] = batch.masks[sample, option]
+            policy.weigh(self.tape.outputs[:, sample], batch.masks[sample])
+            chances = policy.chances
             steps.boltzmann(self.scores[sample], policy.allowed, 1 / self.stepped_heat, self.wanted)
             for option in range(len(chances)):
                 self.tape.errors[option, sample] = self.heat * (

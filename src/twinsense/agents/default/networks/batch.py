@@ -24,6 +24,9 @@ class Batch(State):
     highs: Floats
     masks: Bools  # (BATCH, options)
     chances: Floats  # (BATCH, stepped options), of the action that is being judged
+    held: Bools  # (BATCH,), whether the leash holds the stepped heads,
+    supports: Floats  # (BATCH, stepped options), and to what
+    usual: Floats  # the same as chances, or else 0
     # Of the policy's moves, before they are bounded:
     moves: Floats  # (continuous heads, BATCH)
     widths: Floats
@@ -43,6 +46,9 @@ class Batch(State):
             highs=highs,
             masks=np.ones((BATCH, policy.alternatives), bool),
             chances=np.zeros((BATCH, len(policy.chances))),
+            held=np.zeros(BATCH, bool),
+            supports=np.zeros((BATCH, len(policy.chances))),
+            usual=np.zeros((BATCH, len(policy.chances))),
             moves=moves,
             widths=widths,
             noises=noises,
@@ -60,6 +66,20 @@ class Batch(State):
             self.highs[index, sample] = (high - origin) / span
         if len(layout.stepped):
             copy(mask, self.masks[sample])
+            self.set_guide(sample)
+
+    @kernel
+    def set_guide(self, sample: int) -> None:
+        """As the leash has it now."""
+        leash = self.policy.leash
+        self.held[sample] = leash.holds
+        copy(leash.support, self.supports[sample])
+        for index in range(leash.steps.count):
+            total = 0.0
+            for option in leash.steps.span(index):
+                total += leash.liking(option)
+            for option in leash.steps.span(index):
+                self.usual[sample, option] = leash.holds * leash.liking(option) / total
 
     @kernel
     def set_action(self, sample: int, choices: Ints) -> None:
@@ -97,6 +117,9 @@ class Batch(State):
                 self.inputs[MOVES + index, sample] = bounded
         for sample in range(BATCH if len(layout.stepped) else 0):
             policy.weigh(outputs[:, sample], self.masks[sample])
+            if self.held[sample]:
+                copy(self.supports[sample], policy.leash.support)
+                policy.leash.hold(policy.logits, policy.allowed, False, policy.chances)
             copy(policy.chances, self.chances[sample])
 
     @kernel

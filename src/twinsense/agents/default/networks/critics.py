@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from twinsense.agents.default.guidance.chaperone import Chaperone
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.networks.batch import BATCH, Batch
 from twinsense.agents.default.networks.policy import NetworkPolicy
@@ -56,7 +57,13 @@ class Critics(State):
 
     @kernel
     def follow(
-        self, sample: int, row: int, memory: Memory, sequels: Sequels, rewards: Rewards
+        self,
+        sample: int,
+        row: int,
+        memory: Memory,
+        sequels: Sequels,
+        chaperone: Chaperone,
+        rewards: Rewards,
     ) -> None:
         """Add up the rewards from a remembered step on."""
         target, discount, level = 0.0, 1.0, self.policy.level
@@ -69,6 +76,7 @@ class Critics(State):
             discount *= going_on
         self.targets[sample], self.discounts[sample] = target, discount
         mask, leeway = sequels.next_masks[row], sequels.next_leeways[row]
+        chaperone.recall(row if sequels.leads[row] == NONE else sequels.leads[row])
         self.after.set_state(sample, memory.next_readings[row], mask, leeway)
 
     @kernel
@@ -115,6 +123,8 @@ class Critics(State):
                 miss = min(max(miss, -most), most)
                 tape.errors[0, sample] = miss
                 for option in range(batch.chances.shape[1]):
-                    tape.errors[1 + option, sample] = miss * batch.chances[sample, option]
+                    # Following a guide says nothing of how the other options compare with it.
+                    news = batch.chances[sample, option] - batch.usual[sample, option]
+                    tape.errors[1 + option, sample] = miss * news
             critic.descend(batch.inputs, tape, step, tuning.lag)
         self.error += (error - self.error) / min(policy.critic.descent.steps, tuning.lately)

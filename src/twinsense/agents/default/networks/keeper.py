@@ -2,10 +2,8 @@
 
 from twinsense.agents.default.networks.learner import NetworkLearner
 from twinsense.agents.keeper import Keeper, fill
-from twinsense.approximators.dense import Dense
-from twinsense.approximators.dense.layer import Layer
 from twinsense.errors import CheckpointError
-from twinsense.formats.dense import Affine, DenseNetwork, Input, NetworkRule
+from twinsense.formats.dense import Input, NetworkRule
 from twinsense.formats.policy import Rule
 from twinsense.storage import Arrays
 
@@ -21,6 +19,7 @@ class NetworkKeeper(Keeper):
         """Its arrays are views of the networks' own."""
         policy, inputs = self.learner.policy, self.learner.policy.inputs
         return NetworkRule(
+            leash=policy.leash.stored(),
             inputs=tuple(
                 Input(
                     sensor=sensor,
@@ -30,11 +29,11 @@ class NetworkKeeper(Keeper):
                 )
                 for sensor in inputs.in_use[: inputs.used].tolist()
             ),
-            actor=stored(policy.actor, policy.layout.origins),
-            critics=(stored(policy.critic), stored(policy.rival)),
+            actor=policy.actor.stored(policy.layout.origins),
+            critics=(policy.critic.stored(), policy.rival.stored()),
             level=policy.level,
             unit=policy.unit,
-            reach=policy.reach,
+            reach=policy.leash.widest,
             guided=policy.guided,
         )
 
@@ -47,15 +46,5 @@ class NetworkKeeper(Keeper):
         if not isinstance(rule, NetworkRule):
             raise CheckpointError(f"its policy is of the kind {rule.kind!r}, not 'networks'")
         policy.level, policy.unit, policy.guided = rule.level, rule.unit, rule.guided
+        policy.leash.adopt(rule.leash)
         fill(*(each.describe("policy.rule")[1] for each in (self.rule(), rule)))
-
-
-def stored(network: Dense, first_input: int = 1) -> DenseNetwork:
-    """Views of its trailing weights, from this input on."""
-
-    def affine(layer: Layer, start: int = 1) -> Affine:
-        weights = layer.trailing[: layer.inputs, : layer.outputs]
-        return Affine(weights=weights[start:], bias=weights[0])
-
-    layers = affine(network.first, first_input), affine(network.second), affine(network.last)
-    return DenseNetwork(layers=layers)

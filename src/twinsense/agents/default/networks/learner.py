@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from twinsense.agents.default.guidance.chaperone import Chaperone
+from twinsense.agents.default.guidance.study import study, with_habits
 from twinsense.agents.default.memory import APPLIED, PROPOSED, Memory
 from twinsense.agents.default.networks.actor import Actor
 from twinsense.agents.default.networks.batch import BATCH, Batch
@@ -16,9 +18,10 @@ from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.learner import Learner
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import Transition
+from twinsense.formats.policy import StoredActions
 from twinsense.jit import Floats, Unsaved, kernel
+from twinsense.logs.reading import Reading
 from twinsense.random import Random
-from twinsense.spaces.leeway import GUIDE, UNGUIDED
 
 
 class NetworkLearner(Learner):
@@ -26,6 +29,7 @@ class NetworkLearner(Learner):
 
     policy: NetworkPolicy
     memory: Memory
+    chaperone: Chaperone
     sequels: Sequels
     rewards: Rewards
     selector: Selector
@@ -41,28 +45,33 @@ class NetworkLearner(Learner):
     def slots(self) -> Slots:
         return self.selector.historian.slots
 
+    def study(self, log: Reading, actions: StoredActions) -> None:
+        study(log, actions, self.policy.leash, self.selector, self.memory)
+
     @kernel
     def learn(self, step: Transition, random: Random) -> None:
         memory, rewards, tuning = self.memory, self.rewards, self.tuning
-        row = memory.record(step, random)
+        row, leash = self.chaperone.record(memory, step, random), self.policy.leash
         memory.novelty[row] = random.fraction()  # so keepsakes are a sample of its whole life
-        self.sequels.record(memory, row, step)
+        self.sequels.record(memory, row, step, leash.leeway)
         rewards.judge(step.reward, step.terminated, step.number)
         rewards.average(memory, row)
-        if step.assessment.leeway[GUIDE, 0] != UNGUIDED:
-            self.policy.guided = True
+        self.policy.guided |= leash.holds
         surprise = np.sign(step.reward - memory.rewards[max(row - 1, 0)])
         if memory.steps > tuning.watch * WARM_UP and rewards.high > rewards.low:
             horizon = tuning.net_horizon + memory.steps / tuning.net_patience
             rewards.discount = min((1 - 1 / horizon) / (1 - rewards.ending + 1e-9), rewards.gamma)
             self.policy.level = rewards.level()
             for _ in range(self.batches):
-                self.teach(row, random)
+                self.teach(row, not step.logged or leash.is_varied(), random)
             surprise = self.critics.errors[0]
+            if self.policy.guided:  # the logits are then gains, in margins
+                noise = self.chaperone.noise(surprise, self.critics.error)
+                self.actor.stepped_heat, leash.noise = tuning.margin * noise, 1 / tuning.margin
         self.selector.update(memory, step, surprise, self.critics.error, random)
 
     @kernel
-    def teach(self, newest: int, random: Random) -> None:
+    def teach(self, newest: int, actor_too: bool, random: Random) -> None:
         """The newest step is the batch's first."""
         memory, sequels, batch, critics, tuning = (
             self.memory,
@@ -73,14 +82,15 @@ class NetworkLearner(Learner):
         )
         for sample in range(BATCH):
             row = self.draw(random) if sample else newest
+            self.chaperone.recall(row)
             batch.set_state(sample, memory.readings[row], memory.masks[row], sequels.leeways[row])
             batch.set_action(sample, memory.choices[row, APPLIED if sample % 2 else PROPOSED])
-            critics.follow(sample, row, memory, sequels, self.rewards)
+            critics.follow(sample, row, memory, sequels, self.chaperone, self.rewards)
         critics.bootstrap(self.rewards, self.actor.tape, random)
         critics.follow_targets()
         slowing = 1 / math.sqrt(1 + memory.steps / tuning.maturity)
         critics.regress(batch, tuning.critic_step * slowing)
-        if self.policy.critic.descent.steps % int(tuning.actor_every) == 0:
+        if actor_too and self.policy.critic.descent.steps % int(tuning.actor_every) == 0:
             entropy = tuning.entropy - tuning.cooling * math.log(
                 1 + memory.steps / tuning.net_youth
             )
@@ -94,4 +104,5 @@ class NetworkLearner(Learner):
         return age if age >= memory.ring else (memory.steps - 1 - age) % memory.ring
 
     def relevance(self) -> Floats:
-        return self.selector.relevance(self.memory, self.critics.error)
+        shares = self.selector.relevance(self.memory, self.critics.error)
+        return with_habits(shares, self.policy.leash, self.memory)

@@ -9,13 +9,12 @@ from typing import Self
 
 import numpy as np
 
+from twinsense.agents.default.guidance.leash import Leash
 from twinsense.agents.default.networks.inputs import Inputs
 from twinsense.agents.default.networks.layout import MOVES, Layout
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.heads import Heads
 from twinsense.agents.policy import Assessment, Policy, check_finite
 from twinsense.approximators.dense import Dense
-from twinsense.errors import DataError
 from twinsense.formats.dense import LOG_WIDTHS
 from twinsense.jit import Bools, Floats, Ints, Singles, Unsaved, kernel
 from twinsense.random import Random
@@ -43,7 +42,7 @@ class NetworkPolicy(Policy):
     level: float = 0.0  # values are counted from this,
     unit: float = 0.0  # in these
     guided: bool = False
-    reach: Unsaved[float]
+    leash: Leash
     layout: Unsaved[Layout]
     tuning: Unsaved[Tuning]
     # Of the observation that it last looked at:
@@ -57,14 +56,13 @@ class NetworkPolicy(Policy):
     def of(
         cls,
         categories: Ints,
-        heads: Heads,
+        leash: Leash,
         units: int,
-        reach: float,
         tuning: Tuning,
         source: np.random.Generator,
     ) -> Self:
         """One that reads no sensor, and draws its moves about evenly."""
-        layout = Layout.of(heads)
+        layout = Layout.of(leash.heads)
         rows, options = layout.sensors + Inputs.width(categories), len(layout.options)
 
         def network(outputs: int, reads_moves: bool) -> Dense:
@@ -73,12 +71,12 @@ class NetworkPolicy(Policy):
             return Dense.of(start, rows, outputs, source)
 
         return cls(
-            heads=heads,
+            heads=leash.heads,
             inputs=Inputs.of(categories),
             actor=network(layout.widths + len(layout.smooth), False),
             critic=network(1 + options, True),
             rival=network(1 + options, True),
-            reach=reach,
+            leash=leash,
             layout=layout,
             tuning=tuning,
             seen=np.ones(rows, np.float32),
@@ -107,27 +105,26 @@ class NetworkPolicy(Policy):
 
     @kernel
     def check_guide(self, is_given: bool) -> None:
-        if self.guided and not is_given:
-            raise DataError(
-                "this agent has learned to trim a guide's action, and was given none; "
-                "pass guide= with what the plant's controller would do"
-            )
+        self.leash.check(is_given)
 
     @kernel
     def span(self, leeway: Ints) -> float:
         """How far a whole move goes."""
-        return 1.0 if leeway[GUIDE, 0] == UNGUIDED else 2 * self.reach
+        return 1.0 if leeway[GUIDE, 0] == UNGUIDED else 2 * self.leash.widest
 
     @kernel
     def assess(self, readings: Floats, mask: Bools, assessment: Wandering) -> None:  # type: ignore[override]
         layout = self.layout
-        self.look(readings, assessment.leeway)
+        self.leash.advise(readings, assessment.leeway)
+        self.look(readings, self.leash.leeway)
         for answer in self.actor.answers[: self.actor.last.outputs]:
             check_finite(answer)
         for index in range(len(layout.smooth)):
             assessment.means[index] = self.actor.answers[layout.means + index]
             assessment.widths[index] = width_of(self.actor.answers[layout.widths + index])
         self.weigh(self.actor.answers, mask)
+        if self.leash.holds:
+            self.leash.hold(self.logits, self.allowed, assessment.exploring, self.chances)
         for index, option in enumerate(layout.options):
             assessment.probabilities[option] = self.chances[index]
         if assessment.exploring or assessment.scoring:
@@ -138,7 +135,7 @@ class NetworkPolicy(Policy):
 
     @kernel
     def choose(self, assessment: Wandering, random: Random, greedy: bool, choices: Ints) -> None:  # type: ignore[override]
-        layout, leeway, span = self.layout, assessment.leeway, self.span(assessment.leeway)
+        layout, leeway, span = self.layout, self.leash.leeway, self.span(self.leash.leeway)
         layout.steps.pick(self.chances, random, greedy, self.picked)
         for index, head in enumerate(layout.stepped):
             choices[head] = self.picked[index]
@@ -175,8 +172,8 @@ class NetworkPolicy(Policy):
     def mark_chances(self, index: int, assessment: Wandering) -> None:
         """How likely a continuous head is to fall nearest to each of its marks."""
         head, before = self.layout.smooth[index], 0.0
-        origin, low, high = self.layout.frame(head, assessment.leeway)
-        options, span = self.heads.span(head), self.span(assessment.leeway)
+        origin, low, high = self.layout.frame(head, self.leash.leeway)
+        options, span = self.heads.span(head), self.span(self.leash.leeway)
         for option in options:
             edge = (2 * (option - options.start) + 1) / (len(options) - 1) - 1
             move = (edge - origin) / (span + 1e-300)
@@ -189,7 +186,7 @@ class NetworkPolicy(Policy):
     @kernel
     def score(self, assessment: Wandering) -> None:
         """Q, for one head at one of its options with the others at their most likely."""
-        layout, leeway, seen = self.layout, assessment.leeway, self.seen
+        layout, leeway, seen = self.layout, self.leash.leeway, self.seen
         span = self.span(leeway) or 1.0
         layout.steps.most_likely(self.chances, self.picked)
         for index, head in enumerate(layout.smooth):

@@ -39,19 +39,19 @@ class Sequels(State):
         return bool(np.all((self.leads >= NONE) & (self.leads < len(self.leads))))
 
     @kernel
-    def record(self, memory: Memory, row: int, step: Transition) -> None:
+    def record(self, memory: Memory, row: int, step: Transition, leeway: Ints) -> None:
         """Memory has just put the step in this row."""
         if memory.kept != NONE:
             copy_rows(self.leeways[row], self.leeways[memory.kept])
             copy_rows(self.next_leeways[row], self.next_leeways[memory.kept])
             copy(self.next_masks[row], self.next_masks[memory.kept])
             self.leads[memory.kept] = NONE
-        copy_rows(step.assessment.leeway, self.leeways[row])
-        copy_rows(step.assessment.leeway, self.next_leeways[row])
+        copy_rows(leeway, self.leeways[row])
+        copy_rows(leeway, self.next_leeways[row])
         copy(step.next_mask, self.next_masks[row])
         self.leads[row] = NONE
         if memory.is_recent(memory.follows[row]):
             before = memory.follows[row] % memory.ring
-            copy_rows(step.assessment.leeway, self.next_leeways[before])
+            copy_rows(leeway, self.next_leeways[before])
             copy(step.mask, self.next_masks[before])
             self.leads[before] = row

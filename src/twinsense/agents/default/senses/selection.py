@@ -31,6 +31,7 @@ class Selector(State):
     historian: Historian
     leases: Ints  # (readings,), the review until which evidence keeps each in use
     admissions: Ints  # (readings,)
+    required: Bools  # (readings,), those that a habit reads, on which outcomes may then depend
     asleep: Bools  # (sensors,), those that have never moved
     reviews: int = 0
     interval: int = WARM_UP
@@ -63,6 +64,7 @@ class Selector(State):
             historian=Historian.of(slots, wiring.inputs, ordered, tuning),
             leases=np.zeros(width, np.int64),
             admissions=np.zeros(width, np.int64),
+            required=np.zeros(width, bool),
             asleep=~trusted,
             trusted=trusted,
             has_choices=not trusted.all() or short_of_pairs,
@@ -102,6 +104,9 @@ class Selector(State):
                 self.review(memory, sensor, step.readings, random)
             self.cursor = end % sensors
             if end == sensors:
+                for reading, is_required in enumerate(self.required):
+                    if is_required:
+                        self.admit(memory, reading, step.readings, random)
                 self.conclude(memory, noise)
                 self.interval, self.waited = min(max(step.number // 4, WARM_UP // 2), WINDOW), 0
 

@@ -1,5 +1,7 @@
 """Between the default learner's layout in memory and the checkpoint format's tables."""
 
+import dataclasses
+
 import numpy as np
 
 from twinsense.agents.default.tables.learner import TableLearner
@@ -59,6 +61,7 @@ class TableKeeper(Keeper):
             )
 
         return TableRule(
+            leash=policy.leash.stored(),
             level=policy.level,
             unit=policy.unit,
             beta=policy.beta,
@@ -79,12 +82,14 @@ class TableKeeper(Keeper):
         if not isinstance(rule, TableRule):
             raise CheckpointError(f"its policy is of the kind {rule.kind!r}, not 'tables'")
         policy.level, policy.unit, policy.beta = rule.level, rule.unit, rule.beta
+        policy.leash.adopt(rule.leash)
         tables.used = len(rule.singles)
         for place, single in enumerate(rule.singles):
             tables.in_use[place], tables.is_used[single.sensor] = single.sensor, True
             tables.resting[single.sensor] = np.nan if single.resting is None else single.resting
         for slot, pair in zip(self._linked_slots(), rule.pairs, strict=True):
             tables.partners[slot] = pair.first, pair.second
+        rule = dataclasses.replace(rule, leash=policy.leash.stored())
         fill(*(each.describe("policy.rule")[1] for each in (self.rule(), rule)))
 
     def start_from(self, rule: Rule, experience: Experience, steps: int) -> None:

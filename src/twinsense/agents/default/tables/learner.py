@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from twinsense.agents.default.guidance.chaperone import Chaperone
+from twinsense.agents.default.guidance.study import study, with_habits
 from twinsense.agents.default.memory import APPLIED, KEEPSAKES, PROPOSED, Memory
 from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
@@ -14,7 +16,9 @@ from twinsense.agents.past import Slots
 from twinsense.agents.transition import NONE, Transition
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
 from twinsense.approximators.pairs.rewiring import scale_task
+from twinsense.formats.policy import StoredActions
 from twinsense.jit import Floats, State, Unsaved, copy, kernel, same
+from twinsense.logs.reading import Reading
 from twinsense.random import Random
 
 SWEEP = 24  # steps; long enough for the traces to fill
@@ -37,6 +41,7 @@ class TableLearner(Learner):
 
     policy: TablePolicy
     memory: Memory
+    chaperone: Chaperone
     rewards: Rewards
     pace: Pace
     selector: Selector
@@ -53,10 +58,13 @@ class TableLearner(Learner):
     def slots(self) -> Slots:
         return self.selector.historian.slots
 
+    def study(self, log: Reading, actions: StoredActions) -> None:
+        study(log, actions, self.policy.leash, self.selector, self.memory)
+
     @kernel
     def learn(self, step: Transition, random: Random) -> None:
         memory, policy, update = self.memory, self.policy, self.update
-        row = memory.record(step, random)
+        row = self.chaperone.record(memory, step, random)
         self.rewards.judge(step.reward, step.terminated, step.number)
         if step.number < WARM_UP:
             surprise = np.sign(step.reward - memory.rewards[max(row - 1, 0)])
@@ -68,6 +76,7 @@ class TableLearner(Learner):
         reward, td_error, novelty_error = self.replay(self.aside, row, PROPOSED)
         self.pace.record(td_error, reward, policy.model.outputs[DOUBT, 0])
         self.pace.record_novelty(novelty_error, memory.novelty[row], update.regret())
+        policy.leash.noise = self.chaperone.noise(td_error, self.pace.error)
         update.visit()
         if not same(step.choices, step.applied):
             self.recall(row, APPLIED)
@@ -155,10 +164,12 @@ class TableLearner(Learner):
         """Both the proposed and the applied action had this outcome, so either can be replayed."""
         memory, action = self.memory, self.update.action
         choices = memory.choices[row, whose]
+        self.chaperone.recall(row)
         copy(memory.masks[row], action.mask)
         for head in range(len(choices)):
             action.taken[head] = self.heads.first[head] + choices[head]
         action.chance = memory.chances[row] if same(choices, memory.choices[row, PROPOSED]) else 1.0
 
     def relevance(self) -> Floats:
-        return self.selector.relevance(self.memory, self.pace.error)
+        shares = self.selector.relevance(self.memory, self.pace.error)
+        return with_habits(shares, self.policy.leash, self.memory)

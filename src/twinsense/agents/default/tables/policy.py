@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
+from twinsense.agents.default.guidance.leash import Leash
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.heads import Heads
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, Pairs
 from twinsense.jit import Bools, Floats, Unsaved, kernel
@@ -19,6 +19,7 @@ class TablePolicy(Policy):
     """
 
     model: Pairs
+    leash: Leash
     level: float = 0.0
     unit: float = 1.0
     beta: float = 0.0  # 1 / temperature, with that in units
@@ -32,12 +33,13 @@ class TablePolicy(Policy):
     blend: Unsaved[Floats]  # (options,)
 
     @classmethod
-    def of(cls, model: Pairs, heads: Heads, tuning: Tuning) -> Self:
+    def of(cls, model: Pairs, leash: Leash, tuning: Tuning) -> Self:
         """One that chooses at random."""
-        options = heads.first[-1]
+        options = leash.heads.first[-1]
         return cls(
-            heads=heads,
+            heads=leash.heads,
             model=model,
+            leash=leash,
             tuning=tuning,
             values=np.zeros(2),
             scores=np.zeros((2, options)),
@@ -48,10 +50,15 @@ class TablePolicy(Policy):
         return self.unit > 0 and min(self.beta, self.exploring_beta) >= 0
 
     @kernel
+    def check_guide(self, is_given: bool) -> None:
+        self.leash.check(is_given)
+
+    @kernel
     def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
         """The scores that it reports are Q = V + A, with the other heads following the policy."""
         scores, probabilities = self.scores[TASK], assessment.probabilities
         self.look(readings)
+        self.leash.advise(readings, assessment.leeway)
         self.weigh(mask, assessment.exploring, probabilities)
         assessment.value = self.level + self.unit * self.values[TASK]
         for head in range(self.heads.count):
@@ -83,3 +90,5 @@ class TablePolicy(Policy):
                 self.scores[TASK, option] + curiosity * self.scores[NOVELTY, option]
             )
         self.heads.boltzmann(self.blend, mask, beta, probabilities)
+        if self.leash.holds:
+            self.leash.hold(self.scores[TASK], mask, exploring, probabilities)

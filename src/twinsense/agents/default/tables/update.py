@@ -88,6 +88,8 @@ class Update(State):
         scores, change = outputs[plane, 1:], self.change[plane, 1:]
         for option in range(len(self.slopes)):
             pull = decay * scores[option] * self.action.mask[option]
+            if self.policy.leash.holds:  # most steps then say nothing of the scores
+                pull *= abs(self.slopes[option])
             change[option] = gain * score_prior * (score_error * self.slopes[option] - pull)
 
         learned, carried = self.change[plane, 0] * value_doubt, trust * (1 - tuning.cut * staleness)
@@ -132,18 +134,20 @@ class Update(State):
         """Fill `slopes` for the action last judged. Returns the doubt about its advantage.
 
         A sure policy has no slope at its favourite, so could never learn that it has gone bad.
-        The slope therefore leans toward what it would be under a uniform policy.
+        The slope therefore leans toward what it would be under a uniform policy, or the guide.
         """
         heads, mask, slopes = self.policy.heads, self.action.mask, self.slopes
         doubts, doubt = self.policy.model.outputs[DOUBT, 1:], 0.0
-        lean = self.tuning.lean / self.crowd
+        lean, leash = self.tuning.lean / self.crowd, self.policy.leash
         for head in range(heads.count):
-            options, allowed = heads.span(head), 0
+            options, allowed = heads.span(head), 0.0
             for option in options:
-                allowed += mask[option]
+                allowed += mask[option] * leash.liking(option)
             uniform, own = lean / allowed, 1 - lean
             for option in options:
-                usual = own * self.probabilities[option] + uniform * mask[option]
+                usual = own * self.probabilities[option] + uniform * mask[option] * leash.liking(
+                    option
+                )
                 slopes[option] = (option == self.action.taken[head]) - usual
                 doubt += (doubts[option] + self.tuning.floor) * slopes[option] ** 2
             if self.neighbourliness[head]:

@@ -1,0 +1,1 @@
+"""Starting from a guide or a log, for either learner."""
