@@ -6,6 +6,7 @@ import warnings
 from benchmarks import (
     bsuite_scores,
     continuous,
+    export,
     interfaces,
     learning,
     logs,
@@ -33,6 +34,7 @@ SECTIONS = {
     "speed": ("benchmarks.md", speed.report),
     "interfaces": ("benchmarks.md", interfaces.report),
     "logs": ("logs.md", logs.report),
+    "export": ("export.md", export.report),
     "regression": ("benchmarks.md", regression.report),
     "machine": ("benchmarks.md", machine),
 }

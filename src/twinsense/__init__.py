@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from twinsense.checkpoint import load
     from twinsense.envs.noise import AddNoise
     from twinsense.experiments.comparison import compare
+    from twinsense.exporting import export
     from twinsense.logs import Log
     from twinsense.training.history import Episode, History
     from twinsense.training.loops import evaluate, train
@@ -33,6 +34,7 @@ __all__ = [
     "TwinsenseError",
     "compare",
     "evaluate",
+    "export",
     "load",
     "make_agent",
     "register_agent",
@@ -50,6 +52,7 @@ _HOMES = {
     "Stream": "agents.stream",
     "compare": "experiments.comparison",
     "evaluate": "training.loops",
+    "export": "exporting",
     "load": "checkpoint",
     "make_agent": "agents.registry",
     "register_agent": "agents.registry",

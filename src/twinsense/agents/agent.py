@@ -12,8 +12,9 @@ from twinsense.agents.questions import Pasts
 from twinsense.agents.saving import pack, unpack
 from twinsense.agents.settings import Settings, plain
 from twinsense.agents.stream import Stream
+from twinsense.agents.survey import Survey
 from twinsense.agents.units import Roster, Unit
-from twinsense.errors import DataError
+from twinsense.errors import DataError, TwinsenseError
 from twinsense.jit import Floats, Ints, bind
 from twinsense.logs import Log
 from twinsense.logs.reading import Reading
@@ -59,6 +60,7 @@ class Agent(Stream):
         port = Port.to(core, sensors, self.seed)
         super().__init__(core, port, sensors, Masks(observation_space, actions))
         self.roster = Roster()
+        self.survey = Survey(core.learner, sensors.categories)
 
         # All that a control loop can call is compiled now, its error paths included.
         rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
@@ -137,6 +139,14 @@ class Agent(Stream):
     def probabilities(self, observation: Any, mask: Any = None, *, guide: Any = None) -> Floats:
         """How likely `act` is to take each option, in the order of `action_values`."""
         return self._consult(observation, mask, guide, exploring=True).probabilities
+
+    def familiarity(self, observation: Any) -> Any:
+        """From 0 to 1: near 0 where it has had no experience. A float, or an array for a batch."""
+        if not (landmarks := self.survey.recent(self.steps)):
+            raise TwinsenseError(f"{self.name!r} does not measure familiarity; 'default' does")
+        rows, is_batch = self.sensors.rows(observation)
+        familiarity = landmarks.familiarity(rows)
+        return familiarity if is_batch else familiarity.item()
 
     @property
     def relevance(self) -> Floats:

@@ -1,18 +1,26 @@
 """The interface of a learning rule."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from twinsense.agents.past import Slots
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
 from twinsense.formats.policy import StoredActions
-from twinsense.jit import Floats
 from twinsense.logs.reading import Reading
+from twinsense.jit import Floats, Ints
 from twinsense.random import Random
 
 __all__ = ["Assessment", "Learner", "Step"]
 
 Step: TypeAlias = Transition
+
+
+class Recollection(NamedTuple):
+    """The steps that a learner remembers, in any order."""
+
+    readings: Floats  # (rows, sensors and slots)
+    sensors: Ints  # those that its policy reads, as they are now or through their past
+    guides: Floats | None = None  # (rows, heads), as shares of their ranges; negative for none
 
 
 class Learner(Policy):
@@ -32,6 +40,10 @@ class Learner(Policy):
     def learn(self, step: Transition, random: Random) -> None:
         """Update from a finished step, of any stream."""
         raise NotImplementedError
+
+    def recollection(self) -> Recollection | None:
+        """What it remembers, if it keeps any steps. Familiarity is judged by these."""
+        return None
 
     def relevance(self) -> Floats | None:
         """From 0 to 1 for each reading, if this learner measures it.

@@ -1,5 +1,6 @@
 """An agent as a checkpoint's header and arrays, and back (docs/checkpoints.md)."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -19,11 +20,19 @@ LEARNER = "learner."
 DESCRIBED = ("policy.", "experience.")  # the arrays that the header points to
 
 
+def stored_policy(agent: "Agent") -> StoredPolicy | None:
+    """What it computes now, or None if any of that is a user's own code."""
+    if not (rule := agent.settings.keeper(agent.core.learner).rule()):
+        return None
+    policy = _policy(agent, rule, agent.port.slots.stored())
+    return dataclasses.replace(policy, landmarks=agent.survey.present(agent.steps))
+
+
 def pack(agent: "Agent") -> tuple[Header, Arrays]:
     """All that it has learned or is in the middle of. Most of the arrays are its own."""
     keeper = agent.settings.keeper(agent.core.learner)
-    rule, past = keeper.rule(), agent.port.slots.stored()
-    policy, weights = _policy(agent, rule, past).describe("policy") if rule else (None, {})
+    stored = stored_policy(agent)
+    policy, weights = stored.describe("policy") if stored else (None, {})
     names = {"sensor_names": agent.sensors.names.given, "action_names": agent.actions.names.given}
     return {"policy": policy} | names, weights | _progress(agent) | _learners(keeper)
 
@@ -46,7 +55,8 @@ def unpack(agent: "Agent", header: Header, arrays: Arrays) -> None:
 
 def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) -> None:
     keeper = agent.settings.keeper(agent.core.learner)
-    policy = StoredPolicy.rebuild(header["policy"], arrays)
+    stored = StoredPolicy.rebuild(header["policy"], arrays)
+    policy = dataclasses.replace(stored, landmarks=None)
     if not _policy(agent, policy.rule, policy.past).equals(policy):
         raise CheckpointError("its policy is for other sensors or actions than its spaces have")
     if "experience" in header:
@@ -58,6 +68,7 @@ def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) 
         return
     fill(_progress(agent) | _learners(keeper), state)
     keeper.adopt(policy.rule)
+    agent.survey.adopt(stored.landmarks, agent.steps)
     rule, slots = keeper.rule(), agent.port.slots
     if not (rule and slots.is_sound() and _policy(agent, rule, slots.stored()).equals(policy)):
         raise CheckpointError("its policy is not one that its settings can give")

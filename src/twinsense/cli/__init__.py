@@ -7,7 +7,7 @@ from collections.abc import Callable
 from cyclopts import App, CycloptsError, Parameter
 
 from twinsense import __version__
-from twinsense.cli import experiments, fitting, runs
+from twinsense.cli import experiments, exporting, fitting, runs
 from twinsense.errors import TwinsenseError
 
 app = App(
@@ -22,6 +22,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     fitting.fit,
     runs.evaluate,
     runs.inspect,
+    exporting.export,
     experiments.compare,
     experiments.reproduce,
     experiments.plot,

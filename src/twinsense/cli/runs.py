@@ -150,22 +150,23 @@ def evaluate(
 
 
 def inspect(run: Path, /) -> None:
-    """Show an agent's settings, which sensors it uses, and what it reads of the past.
+    """Show an agent's settings, which sensors and what past it uses, and draw its control law.
 
     Args:
         run: A folder that train wrote, or an agent's file.
     """
     import twinsense as ts
+    from twinsense.experiments.control_law import draw_control_law
     from twinsense.experiments.figures import draw_relevance
-    from twinsense.training.folder import RELEVANCE, checkpoint_in
+    from twinsense.training.folder import PORTRAITS, checkpoint_in
     from twinsense.training.ownership import is_our_picture, refuse_foreign
 
     with compile_notice():
         agent = ts.load(checkpoint_in(run))
         relevance = getattr(agent, "relevance", None)
-    picture = run / RELEVANCE if run.is_dir() else run.with_suffix(f".{RELEVANCE}")
+    bars, law = (run / name if run.is_dir() else run.with_suffix(f".{name}") for name in PORTRAITS)
     if relevance is not None:
-        refuse_foreign([picture], is_our_picture)
+        refuse_foreign([bars, law], is_our_picture)
     print(agent, agent.settings, sep="\n")
     if relevance is None:
         print("It does not measure which sensors matter; the agent 'default' does.")
@@ -184,8 +185,9 @@ def inspect(run: Path, /) -> None:
         print(f"\n{'past':{width}}  relevance")
         for words, share in sorted(past.items(), key=lambda pair: -pair[1]):
             print(_bar(words, width, share))
-    draw_relevance(picture, names, relevance)
-    print(f"Drew {picture}")
+    draw_relevance(bars, names, relevance)
+    law.unlink(missing_ok=True)
+    print(f"Drew {bars}" + f" and {law}" * draw_control_law(law, agent))
 
 
 def _bar(name: str, width: int, share: float) -> str:

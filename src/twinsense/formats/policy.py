@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twinsense.errors import DataError
+from twinsense.formats.familiarity import Landmarks
 from twinsense.formats.past import MOST_SLOTS, Slot
 from twinsense.formats.records import Array, Record
 
@@ -150,6 +151,13 @@ class StoredPolicy(Record, kind="policy"):
     actions: StoredActions
     past: tuple[Slot, ...] = ()
     rule: Rule
+    landmarks: Landmarks | None = None  # of an agent that remembers its steps
+
+    def __post_init__(self) -> None:
+        if self.landmarks and not set(self.landmarks.sensors) <= set(
+            range(len(self.sensors.start))
+        ):
+            raise ValueError("its landmarks name a sensor that it lacks")
 
     def answer(
         self,

@@ -23,7 +23,7 @@ EPISODE_END = "episode-end.safetensors"  # kept only while AGENT is in the middl
 CHECKPOINTS = (EPISODE_END, AGENT)
 TABLES = (tables.EPISODES, tables.WINDOWS)
 CURVES = ("curves.png", "windows.png")
-RELEVANCE = "relevance.png"
+PORTRAITS = ("relevance.png", "control-law.png")  # what `inspect` draws
 SUMMARY = "summary.md"  # marks a folder as that of a comparison
 
 
@@ -90,7 +90,7 @@ class RunFolder:
             stack.callback(claim(self.path, names).release)
             self._check()  # another process may have been quicker
             if not self.resumes:
-                rest = self._files(RELEVANCE, *CURVES, *TABLES, *CHECKPOINTS, KEPT_LOG)
+                rest = self._files(*PORTRAITS, *CURVES, *TABLES, *CHECKPOINTS, KEPT_LOG)
                 for stale in [*self._logs(), *rest]:
                     stale.unlink(missing_ok=True)
             self._release = stack.pop_all().close
@@ -138,7 +138,7 @@ class RunFolder:
         refuse_foreign(self._files(*CURVES), is_our_picture)
         if self.resumes:
             return
-        refuse_foreign(self._files(RELEVANCE), is_our_picture)
+        refuse_foreign(self._files(*PORTRAITS), is_our_picture)
         refuse_foreign(self._files(KEPT_LOG), is_a_kept_log)
         refuse_foreign(self._logs(), lambda log: is_our_log(log, (self.path / AGENT).exists()))
         if holds_a_run(self.path) and not self._overwrite:

@@ -15,7 +15,7 @@ from twinsense.agents.default.networks.sequels import Sequels
 from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.learner import Learner
+from twinsense.agents.learner import Learner, Recollection
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import Transition
 from twinsense.formats.policy import StoredActions
@@ -102,6 +102,11 @@ class NetworkLearner(Learner):
         memory = self.memory
         age = int(random.fraction() ** self.tuning.net_recency * memory.stored())
         return age if age >= memory.ring else (memory.steps - 1 - age) % memory.ring
+
+    def recollection(self) -> Recollection:
+        known = self.selector.recollection(self.memory)
+        guides = self.sequels.leeways[: len(known.readings), GUIDE] / self.heads.highest.clip(1)
+        return known._replace(guides=guides) if self.policy.guided else known
 
     def relevance(self) -> Floats:
         shares = self.selector.relevance(self.memory, self.critics.error)

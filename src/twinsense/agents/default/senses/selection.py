@@ -11,6 +11,7 @@ from twinsense.agents.default.senses.past.historian import Historian
 from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.default.tuning import Tuning
+from twinsense.agents.learner import Recollection
 from twinsense.agents.past import FREE, Slots
 from twinsense.agents.transition import NONE, Transition
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
@@ -75,6 +76,13 @@ class Selector(State):
 
     def is_sound(self) -> bool:
         return min(self.reviews, self.cursor, self.admissions.min()) >= 0
+
+    def recollection(self, memory: Memory) -> Recollection:
+        """A sensor counts as in use if a slot keeps its past."""
+        slots, is_used = self.historian.slots, self.wiring.inputs.is_used
+        read = np.concatenate([np.flatnonzero(is_used), slots.sources[is_used[slots.sensors :]]])
+        sensors = np.intersect1d(read, np.arange(slots.sensors))
+        return Recollection(memory.readings[: min(memory.steps, len(memory.rewards))], sensors)
 
     def relevance(self, memory: Memory, noise: float) -> Floats:
         """Each reading's influence, measured afresh."""

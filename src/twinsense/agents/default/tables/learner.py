@@ -11,7 +11,7 @@ from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.learner import Learner
+from twinsense.agents.learner import Learner, Recollection
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import NONE, Transition
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
@@ -169,6 +169,9 @@ class TableLearner(Learner):
         for head in range(len(choices)):
             action.taken[head] = self.heads.first[head] + choices[head]
         action.chance = memory.chances[row] if same(choices, memory.choices[row, PROPOSED]) else 1.0
+
+    def recollection(self) -> Recollection:
+        return self.selector.recollection(self.memory)
 
     def relevance(self) -> Floats:
         shares = self.selector.relevance(self.memory, self.pace.error)

@@ -1,0 +1,194 @@
+"""A picture of what an agent does: each action against the sensors that sway it most.
+
+The sensors that a panel leaves out read as they did at the remembered steps nearest to each point,
+so it shows the law where the plant really runs, not along a slice that it may never have touched.
+"""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from twinsense.agents.agent import Agent
+from twinsense.agents.landmarks import WITNESSES, choose_landmarks, span_of
+from twinsense.agents.saving import stored_policy
+from twinsense.errors import TwinsenseError
+from twinsense.experiments.figures import COLOURS, band, panels
+from twinsense.jit import Bools, Floats
+
+MOST_ACTIONS, MOST_CANDIDATES, SENSORS_EACH = 12, 24, 2
+ROWS, SWAPS = 2048, 128  # remembered steps that are used at all, and to rank the sensors
+POINTS = {1: 96, 2: 40}  # along each side of a panel, by its number of sensors
+NEIGHBOURS = {1: 24, 2: 3}
+MOST_NAMED = 20  # choices in a legend
+GREY = "#d9d9d9"
+
+
+class ControlLaw:
+    """An agent's most likely actions, around the steps that it remembers."""
+
+    def __init__(self, agent: Agent) -> None:
+        policy, remembered = stored_policy(agent), agent.core.learner.recollection()
+        if not (policy and remembered):
+            raise TwinsenseError(f"{agent.name!r} remembers no steps to draw its control law by")
+        drawn = np.random.default_rng(0).permutation(len(remembered.readings))
+        if remembered.guides is not None:  # the law needs its guide
+            drawn = drawn[remembered.guides[drawn, 0] >= 0]
+        drawn = drawn[:ROWS]
+        self.policy, self.rows = policy, remembered.readings[drawn]
+        self.guides = None if remembered.guides is None else remembered.guides[drawn]
+        relevance = agent.relevance
+        ranked = np.argsort(-relevance, kind="stable")[:MOST_CANDIDATES]
+        self.candidates = ranked[relevance[ranked] > 0]
+        self.over = functools.cache(self._over)
+
+    def swaying(self) -> list[list[int]]:
+        """For each action, the relevant sensors: first those whose change alters it most."""
+        these = np.arange(min(SWAPS, len(self.rows)))
+        usual, ordered = self._actions(these, [], np.empty(0)), self.policy.actions.ordered
+        sways = []
+        for sensor in self.candidates:
+            moved = self._actions(these, [sensor], self.rows[np.roll(these, 1)][:, [sensor]])
+            sways.append(np.where(ordered, np.abs(moved - usual), moved != usual).mean(axis=0))
+        return [
+            self.candidates[np.argsort(-own, kind="stable")].tolist() for own in np.transpose(sways)
+        ]
+
+    def edges(self, sensor: int, count: int) -> Floats:
+        """Of the cells along a sensor's axis, as readings. Wild ones are left out."""
+        column, categories = self.rows[:, sensor], self.policy.sensors.categories[sensor]
+        if categories:
+            return np.arange(0, categories + 1, max(categories // count, 1)) - 0.5
+        span, middle = span_of(column), np.quantile(column, 0.5, method="lower")
+        usual = column[np.abs(column - middle) <= 4 * span]
+        return np.linspace(usual.min() - 0.12 * span, usual.max() + 0.12 * span, count + 1)
+
+    def _over(self, *sensors: int) -> tuple[list[Floats], Floats, Bools]:
+        """Edges in the plant's units, (*cells, neighbours, heads) actions, and visited cells."""
+        stored, chosen = self.policy.sensors, np.array(sensors)
+        edges = [self.edges(sensor, POINTS[len(sensors)]) for sensor in sensors]
+        middles = [
+            each[:-1] + (0.5 if stored.categories[sensor] else np.diff(each) / 2)
+            for sensor, each in zip(sensors, edges, strict=True)
+        ]
+        grid = np.stack(np.meshgrid(*middles, indexing="ij"), axis=-1)
+        points, own = grid.reshape(-1, len(sensors)), self.rows[:, chosen]
+        landmarks = choose_landmarks(own, np.arange(len(sensors)), stored.categories[chosen])
+        visited = landmarks.familiarity(points) > 0.5
+        count = min(NEIGHBOURS[len(sensors)], len(own))
+        actions = np.full((len(points), count, len(self.policy.actions.sizes)), np.nan)
+        if visited.any():
+            apart = np.minimum(np.abs(points[visited, None] - own), landmarks.cap) / landmarks.span
+            nearest = np.argpartition((apart**2).sum(axis=2), count - 1)[:, :count]
+            found = self._actions(nearest.ravel(), sensors, np.repeat(points[visited], count, 0))
+            actions[visited] = found.reshape(-1, *actions.shape[1:])
+        edges = [each + start for each, start in zip(edges, stored.start[chosen], strict=True)]
+        cells = grid.shape[:-1]
+        return edges, actions.reshape(cells + actions.shape[1:]), visited.reshape(cells)
+
+    def _actions(self, rows: Any, sensors: Any, readings: Floats) -> Floats:
+        """At these remembered steps, had these sensors read thus."""
+        actions, changed = self.policy.actions, self.rows[rows]
+        changed[:, list(sensors)] = readings
+        leeway = actions.leeway(len(changed), True, None, None)
+        if self.guides is not None:
+            leeway = leeway._replace(guide=self.guides[rows])
+        return actions.decode(self.policy.rule.judge(changed, leeway, actions).choices)
+
+
+def draw_control_law(path: Path, agent: Agent) -> bool:
+    """A row of panels for each action. With no relevant sensor, it draws nothing and says False."""
+    law = ControlLaw(agent)
+    if not (len(law.candidates) and len(law.rows) >= WITNESSES):
+        return False
+    orders = law.swaying()[:MOST_ACTIONS]
+    views = [
+        [(each,) for each in order[:SENSORS_EACH]] + [tuple(order[:2])] * (len(order) > 1)
+        for order in orders
+    ]
+    columns = len(views[0])
+    with panels(path, len(views) * columns, columns, size=(4.6, 3.2)) as all_axes:
+        for place, axes in enumerate(all_axes):
+            head, column = divmod(place, columns)
+            _Panel(axes, agent, law, head).draw(views[head][column])
+        left_out = len(agent.action_names) - len(orders)
+        more = f" The other {left_out} actions are not shown." * bool(left_out)
+        all_axes[0].figure.suptitle(f"The most likely action. Grey: never visited.{more}")
+    return True
+
+
+class _Panel:
+    def __init__(self, axes: Axes, agent: Agent, law: ControlLaw, head: int) -> None:
+        self.axes, self.law, self.head, self.names = axes, law, head, agent.sensor_names
+        actions = law.policy.actions
+        self.label = _label("action", agent.action_names[head])
+        self.low, self.high = actions.low[head], actions.high[head]
+        self.values = None if actions.ordered[head] else self.low + np.arange(actions.sizes[head])
+        many = mpl.colormaps["turbo"](np.linspace(0.05, 0.95, actions.sizes[head])).tolist()
+        self.colours = COLOURS[: len(many)] if len(many) < len(COLOURS) else many
+
+    def draw(self, sensors: tuple[int, ...]) -> None:
+        edges, actions, visited = self.law.over(*sensors)
+        if len(sensors) == 1:
+            self._curve(edges[0], actions[..., self.head], visited)
+        else:
+            self._map(edges, actions[..., self.head], visited)
+        for axis, sensor in zip((self.axes.xaxis, self.axes.yaxis), sensors, strict=False):
+            axis.set_label_text(_label("sensor", self.names[sensor]))
+            axis.get_major_locator().set_params(
+                nbins=6, integer=bool(self.law.policy.sensors.categories[sensor])
+            )  # type: ignore[call-arg]
+        self.axes.set_xlim(edges[0][0], edges[0][-1])
+
+    def _curve(self, edges: Floats, actions: Floats, visited: Bools) -> None:
+        """A quantity's median and its middle 80%, or how often each choice is made."""
+        axes, sides = self.axes, np.repeat(edges, 2)[1:-1]
+        unvisited = np.repeat(~visited, 2).tolist()
+        axes.fill_between(
+            sides, 0, 1, unvisited, color=GREY, lw=0, transform=axes.get_xaxis_transform()
+        )
+        if self.values is None:
+            spread = np.quantile(actions, [0.5, 0.1, 0.9], axis=1)
+            band(axes, sides, *np.repeat(spread, 2, axis=1))
+            margin = 0.04 * (self.high - self.low) or 1
+            axes.set(ylabel=self.label, ylim=(self.low - margin, self.high + margin))
+            return
+        shares = (actions == self.values[:, None, None]).mean(axis=2)
+        axes.stackplot(sides, np.repeat(shares, 2, axis=1), colors=self.colours, lw=0)
+        axes.set(ylabel="share of steps", ylim=(0, 1))
+        self._legend()
+
+    def _map(self, edges: list[Floats], actions: Floats, visited: Bools) -> None:
+        """A quantity's mean, or the commonest choice."""
+        axes = self.axes
+        axes.set_facecolor(GREY)
+        if self.values is None:
+            mesh = axes.pcolormesh(*edges, actions.mean(axis=2).T, vmin=self.low, vmax=self.high)
+            axes.figure.colorbar(mesh, label=self.label)
+            return
+        commonest = (actions[..., None] == self.values).sum(axis=2).argmax(axis=2)
+        colours, cells = ListedColormap(self.colours), np.where(visited, commonest, np.nan).T
+        axes.pcolormesh(*edges, cells, cmap=colours, vmin=-0.5, vmax=len(self.values) - 0.5)
+        self._legend()
+
+    def _legend(self) -> None:
+        assert self.values is not None
+        pairs = list(zip(self.colours, self.values, strict=True))
+        named = pairs[:: -(-len(pairs) // MOST_NAMED)]
+        patches = [Patch(color=colour, label=f"{value:.0f}") for colour, value in named]
+        self.axes.legend(
+            handles=patches,
+            title=self.label[:16],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            ncols=1 + (len(named) > MOST_NAMED // 2),
+        )
+
+
+def _label(role: str, name: str) -> str:
+    return f"{role} {name}" if name.replace(",", "").isdigit() else name[:40]

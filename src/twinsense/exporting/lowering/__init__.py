@@ -1,0 +1,46 @@
+"""A stored policy as a `Program`. Each kind of rule has a module, with `inputs` and `decide`."""
+
+from types import ModuleType
+
+from twinsense.errors import TwinsenseError
+from twinsense.exporting.lowering import dense, energies, tables
+from twinsense.exporting.lowering.familiarity import familiarity
+from twinsense.exporting.lowering.heads import Heads
+from twinsense.exporting.lowering.past import Past
+from twinsense.exporting.lowering.readings import Readings
+from twinsense.exporting.program import Program
+from twinsense.exporting.values import Axis, where
+from twinsense.formats.policy import StoredPolicy
+from twinsense.formats.records import Array
+
+RULES: dict[str, ModuleType] = {"tables": tables, "networks": dense, "energies": energies}
+
+
+def lower(policy: StoredPolicy, typical: Array) -> Program:
+    """`typical` has a reading for every sensor, to stand in for a bad first one."""
+    if policy.rule.kind not in RULES:
+        raise TwinsenseError(
+            "'sdnn-q' and 'rbf-q' cannot be exported, as their networks outgrow a controller. "
+            "Train the agent 'default', which can"
+        )
+    lowering, heads, landmarks = RULES[policy.rule.kind], Heads(policy.actions), policy.landmarks
+    wanted = lowering.inputs(policy.rule)
+    slots = [slot for slot in policy.past if slot.reading in wanted]
+    in_use = {reading for reading in wanted if reading < len(typical)}
+    in_use |= {slot.sensor for slot in slots if slot.sensor is not None}
+    in_use |= set(landmarks.sensors.tolist() if landmarks else ())
+    readings = Readings(policy.sensors, sorted(in_use))
+    past, used = Past(slots, readings, typical), Axis("used", len(wanted))
+    action, shares = heads.act(lowering.decide(policy.rule, past.pick(wanted, used), used, heads))
+    return Program(
+        in_use=readings.in_use,
+        readings=readings.raw,
+        past=past.state,
+        extras=tuple(heads.extras),
+        head=heads.axis,
+        action=action,
+        next_past=past.after(shares, heads),
+        fault=readings.any_bad | (where(heads.faults, 1, 0).sum(heads.axis) > 0),
+        familiarity=familiarity(landmarks, readings) if landmarks else None,
+        remembers=bool(slots),
+    )
