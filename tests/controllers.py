@@ -40,6 +40,7 @@ class C:
         self.real = ctypes.c_double if "double past[" in text else ctypes.c_float
         self.library, self.name = ctypes.CDLL(library), re.search(r"} (\w+)_state;", text)[1]
         self.extras = re.findall(r"\*(\w+)", re.search(r"_act_with\((.*?)\)", text, re.S)[1])[2:-1]
+        self.required = set(re.findall(r"\*(guide)", re.search(r"_act\((.*?)\)", text, re.S)[1]))
         self.heads = len(re.findall(r"\* action\[", text))
         fields = [("past", self.real * int(re.search(r"past\[(\d+)\]", text)[1]))]
         self.state = type(
@@ -59,7 +60,7 @@ class C:
         }
         observation, action = np.array(observation, self.real), np.zeros(self.heads, self.real)
         pointers = [given[key].ctypes if key in given else None for key in self.extras]
-        plain = given.keys() <= {"guide"}
+        plain = given.keys() == self.required
         pointers = [each for each in pointers if each or not plain]
         act = self.function("act" if plain else "act_with")
         act(ctypes.byref(self.state), observation.ctypes, *pointers, action.ctypes)

@@ -58,18 +58,39 @@ def nested(space, action):
     return tuple(np.full(part.shape, value, part.dtype)[()] for part, value in parts)
 
 
-def middling(observation):
-    return nested(SMOOTH, [1 + observation[0][0] / 2, observation[1] % 2, 2000])
+def middling(space, observation):
+    """A controller that leaves room for improvement."""
+    (first, second, *_), mode = observation
+    if space is STEPPED:
+        return nested(space, [first > 0, mode % 2, 2.5 * round(2 + second)])
+    return nested(space, [1 + first / 2, mode % 2, 2000 + 400 * abs(second)])
+
+
+def logged(env, steps=1500):
+    source, rows = np.random.default_rng(0), []
+    observation, _ = env.reset(seed=0)
+    env.action_space.seed(0)
+    for _ in range(steps):
+        usual = source.random() < 0.9
+        action = middling(env.action_space, observation) if usual else env.action_space.sample()
+        following, reward, *_ = env.step(action)
+        rows.append((flat(SENSORS, observation), flat(env.action_space, action), reward))
+        observation = following
+    return ts.Log(*map(np.array, zip(*rows, strict=True)))
 
 
 @functools.cache
 def trained(kind):
-    env = Echo(STEPPED if kind == "tables" else SMOOTH)
-    settings = {"levels": 5} if kind == "tables" else {"hidden": 16}
+    """A learner, then what it starts from, if anything."""
+    learner, _, start = kind.partition("-")
+    env = Echo(STEPPED if learner == "tables" else SMOOTH)
+    settings = {"levels": 5, "reach": 0.3} if learner == "tables" else {"hidden": 16}
     agent = small_agent("default", env, memory=2048, selective=False, **settings)
     agent.sensor_names, agent.action_names = NAMES, ["*/", "IF", "if"]
-    guide = middling if kind == "guided" else None
-    ts.train(agent, env, 6000 if kind == "tables" else 1500, seed=0, guide=guide)
+    guide = functools.partial(middling, env.action_space) if start == "guide" else None
+    if start == "log":
+        agent.learn_from(logged(env))
+    ts.train(agent, env, 6000 if learner == "tables" else 1500, seed=0, guide=guide)
     return agent, env, guide
 
 
@@ -108,7 +129,9 @@ def limits(env, source):
 
 @pytest.mark.parametrize(
     ("kind", "suffix"),
-    [(kind, suffix) for kind in ("tables", "guided") for suffix in LOADERS] + [("networks", ".c")],
+    [(kind, suffix) for kind in ("tables", "networks-guide") for suffix in LOADERS]
+    + [(kind, ".c") for kind in ("networks", "tables-guide", "tables-log", "networks-log")]
+    + [("tables-log", ".onnx")],
 )
 def test_it_acts_as_the_agent_does_in_a_closed_loop(kind, suffix, exported):
     (agent, env, guide), controller = trained(kind), exported(kind, suffix)
@@ -121,8 +144,9 @@ def test_it_acts_as_the_agent_does_in_a_closed_loop(kind, suffix, exported):
             agent.end_episode()
             controller.reset()
         mask, extras = limits(env, source) if step % 8 == 0 else (None, {})
-        advice = guide and guide(observation)
-        extras |= {"guide": flat(SMOOTH, advice)} if guide else {}
+        is_guided = guide or (kind.endswith("log") and step % 3 == 0)
+        advice = middling(env.action_space, observation) if is_guided else None
+        extras |= {"guide": flat(env.action_space, advice)} if advice else {}
         output = controller(flat(SENSORS, observation), **extras)
         assert not output.fault
         if step < 50:
@@ -136,13 +160,13 @@ def test_it_acts_as_the_agent_does_in_a_closed_loop(kind, suffix, exported):
 
 
 @every_language
-@pytest.mark.parametrize("kind", ["tables", "guided"])
+@pytest.mark.parametrize("kind", ["tables", "networks-guide"])
 @pytest.mark.parametrize(
     ("sensor", "bad"), [(1, np.nan), (0, np.inf), (1, -3e38), (4, 4), (4, 1.5)]
 )
 def test_the_last_good_reading_stands_in_for_a_bad_one(kind, suffix, sensor, bad, exported):
     controller, good = exported(kind, suffix), np.array([1.0, 1.4, 0, 0, 3])
-    extras = {"guide": [1, 0, 2000]} if kind == "guided" else {}
+    extras = {"guide": [1, 0, 2000]} if kind == "networks-guide" else {}
     spoiled, runs = np.where(np.arange(5) == sensor, bad, good), []
     for rows in ([good, good, good], [good, spoiled, good], [spoiled]):
         controller.reset()
@@ -167,8 +191,13 @@ def test_limits_that_allow_nothing_are_a_fault_with_a_safe_action(suffix, export
     assert act("tables", mask=[0] * 5) == (free, True)
     assert act("tables", low=[np.nan] * 3, high=[np.inf] * 3) == (free, True)
     assert act("tables", low=[9, 9, 2.7], high=[0, 0, 3.1]) == ([*free[:2], 2.5], True)
-    assert act("guided", guide=[np.nan, 0, np.inf]) == (act("guided", guide=[-1, 0, 0])[0], True)
-    (valve, _, count), fault = act("guided", guide=[1, 0, 9], low=[2, 0, 6.5], high=[2, 0, 7.5])
+    assert act("networks-guide", guide=[np.nan, 0, np.inf]) == (
+        act("networks-guide", guide=[-1, 0, 0])[0],
+        True,
+    )
+    (valve, _, count), fault = act(
+        "networks-guide", guide=[1, 0, 9], low=[2, 0, 6.5], high=[2, 0, 7.5]
+    )
     assert (valve, count, fault) == (2, 7, False)
 
 

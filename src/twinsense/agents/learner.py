@@ -6,8 +6,8 @@ from twinsense.agents.past import Slots
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
 from twinsense.formats.policy import StoredActions
-from twinsense.logs.reading import Reading
 from twinsense.jit import Floats, Ints
+from twinsense.logs.reading import Reading
 from twinsense.random import Random
 
 __all__ = ["Assessment", "Learner", "Step"]
@@ -20,7 +20,7 @@ class Recollection(NamedTuple):
 
     readings: Floats  # (rows, sensors and slots)
     sensors: Ints  # those that its policy reads, as they are now or through their past
-    guides: Floats | None = None  # (rows, heads), as shares of their ranges; negative for none
+    guides: Floats  # (rows, heads), as shares, negative for none; or if it keeps none, the actions
 
 
 class Learner(Policy):

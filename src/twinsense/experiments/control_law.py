@@ -19,6 +19,7 @@ from twinsense.agents.landmarks import WITNESSES, choose_landmarks, span_of
 from twinsense.agents.saving import stored_policy
 from twinsense.errors import TwinsenseError
 from twinsense.experiments.figures import COLOURS, band, panels
+from twinsense.formats.guidance import Leash
 from twinsense.jit import Bools, Floats
 
 MOST_ACTIONS, MOST_CANDIDATES, SENSORS_EACH = 12, 24, 2
@@ -37,11 +38,13 @@ class ControlLaw:
         if not (policy and remembered):
             raise TwinsenseError(f"{agent.name!r} remembers no steps to draw its control law by")
         drawn = np.random.default_rng(0).permutation(len(remembered.readings))
-        if remembered.guides is not None:  # the law needs its guide
+        leash = policy.rule.leash
+        needs_guide = isinstance(leash, Leash) and leash.guided and not leash.habit
+        if needs_guide:
             drawn = drawn[remembered.guides[drawn, 0] >= 0]
         drawn = drawn[:ROWS]
         self.policy, self.rows = policy, remembered.readings[drawn]
-        self.guides = None if remembered.guides is None else remembered.guides[drawn]
+        self.guides = remembered.guides[drawn] if needs_guide else None
         relevance = agent.relevance
         ranked = np.argsort(-relevance, kind="stable")[:MOST_CANDIDATES]
         self.candidates = ranked[relevance[ranked] > 0]
@@ -98,7 +101,7 @@ class ControlLaw:
         leeway = actions.leeway(len(changed), True, None, None)
         if self.guides is not None:
             leeway = leeway._replace(guide=self.guides[rows])
-        return actions.decode(self.policy.rule.judge(changed, leeway, actions).choices)
+        return self.policy.respond(changed, leeway).actions
 
 
 def draw_control_law(path: Path, agent: Agent) -> bool:

@@ -173,7 +173,7 @@ class StoredPolicy(Record, kind="policy"):
         leeway = self.actions.leeway(len(readings), mask, bounds, guide)
         readings = np.pad(readings, [(0, 0), (0, MOST_SLOTS * bool(self.past))])
         if not (self.past and len(readings)):
-            return self._answer(readings, leeway)
+            return self.respond(readings, leeway)
         answers, lines = [], []
         starts = np.broadcast_to(episode_start, len(readings))
         for row, now in enumerate(readings):
@@ -181,7 +181,7 @@ class StoredPolicy(Record, kind="policy"):
                 lines = [slot.begin(now) for slot in self.past]
             for slot, line in zip(self.past, lines, strict=True):
                 now[slot.reading] = slot.read(line, now)
-            answers.append(self._answer(now[None], leeway.of(row)))
+            answers.append(self.respond(now[None], leeway.of(row)))
             action = answers[-1].actions[0] if applied is None else np.asarray(applied)[row]
             shares = self.actions.shares(action)
             lines = [
@@ -189,7 +189,8 @@ class StoredPolicy(Record, kind="policy"):
             ]
         return Answers(*map(np.concatenate, zip(*answers, strict=True)))
 
-    def _answer(self, readings: Array, leeway: Leeway) -> Answers:
+    def respond(self, readings: Array, leeway: Leeway) -> Answers:
+        """To rows of readings that have their slots' too."""
         if self.rule.leash:
             leeway = self.rule.leash.advise(readings, leeway, self.actions)
         values, scores, probabilities, choices = self.rule.judge(readings, leeway, self.actions)

@@ -3,13 +3,14 @@
 from types import ModuleType
 
 from twinsense.errors import TwinsenseError
-from twinsense.exporting.lowering import dense, energies, tables
+from twinsense.exporting.lowering import dense, energies, guidance, tables
 from twinsense.exporting.lowering.familiarity import familiarity
 from twinsense.exporting.lowering.heads import Heads
 from twinsense.exporting.lowering.past import Past
 from twinsense.exporting.lowering.readings import Readings
 from twinsense.exporting.program import Program
 from twinsense.exporting.values import Axis, where
+from twinsense.formats.guidance import Leash
 from twinsense.formats.policy import StoredPolicy
 from twinsense.formats.records import Array
 
@@ -24,13 +25,17 @@ def lower(policy: StoredPolicy, typical: Array) -> Program:
             "Train the agent 'default', which can"
         )
     lowering, heads, landmarks = RULES[policy.rule.kind], Heads(policy.actions), policy.landmarks
-    wanted = lowering.inputs(policy.rule)
-    slots = [slot for slot in policy.past if slot.reading in wanted]
-    in_use = {reading for reading in wanted if reading < len(typical)}
+    leash = policy.rule.leash if isinstance(policy.rule.leash, Leash) else None
+    wanted, habitual = lowering.inputs(policy.rule), guidance.inputs(leash) if leash else []
+    slots = [slot for slot in policy.past if slot.reading in wanted + habitual]
+    in_use = {reading for reading in wanted + habitual if reading < len(typical)}
     in_use |= {slot.sensor for slot in slots if slot.sensor is not None}
     in_use |= set(landmarks.sensors.tolist() if landmarks else ())
     readings = Readings(policy.sensors, sorted(in_use))
     past, used = Past(slots, readings, typical), Axis("used", len(wanted))
+    if leash:
+        cue = Axis("cue", len(habitual))
+        heads.advice = guidance.advise(leash, past.pick(habitual, cue), cue, heads)
     action, shares = heads.act(lowering.decide(policy.rule, past.pick(wanted, used), used, heads))
     return Program(
         in_use=readings.in_use,

@@ -28,11 +28,20 @@ class Decision(NamedTuple):
     shares: Value = literal(0.0)  # of their ranges, for continuous heads
 
 
+class Advice(NamedTuple):
+    """How a rule is to keep to its guide."""
+
+    guide: Value  # as shares of the heads' ranges
+    reach: Value  # how far a continuous head can be from that
+    tolls: Value  # for each option of each head
+
+
 class Heads:
-    """The heads lie along `axis`. `extras` and `faults` gather as a rule asks for them."""
+    """The heads lie along `axis`. `extras` and `faults` gather as the lowering goes on."""
 
     def __init__(self, actions: StoredActions) -> None:
         self.stored, self.axis = actions, Axis("head", len(actions.sizes))
+        self.advice: Advice | None = None
         self.extras: list[Input] = []
         self.faults = literal(False)  # for each head
         self._low, self._high = self.each("lowest", actions.low), self.each("highest", actions.high)
@@ -41,6 +50,7 @@ class Heads:
         self._option = Axis("option", int(counts.max()))
         # A head with fewer options than another repeats its last.
         self._own = np.minimum(np.arange(self._option.size), counts[:, None] - 1)
+        self.ranks = table("ranks", self._own.astype(float), self.axis, self._option)
         self._levels = table("levels", actions.decode(self._own.T).T, self.axis, self._option)
 
     def each(self, name: str, data: Array) -> Value:
@@ -53,30 +63,33 @@ class Heads:
         `places` says where each option's score is. A continuous head's can point anywhere.
         If none is allowed, it takes the best of those that come nearest to being so.
         """
-        option, firsts = self._option, np.cumsum(self.stored.sizes) - self.stored.sizes
-        places = places[firsts[:, None] + self._own]
-        score, miss = scores.at(along, table("score_at", places, self.axis, option)), self._misses()
-        least = miss.fold("minimum", [option], np.inf).kept("least_miss")
+        miss, score = self._misses(), self.by_option("score", scores, along, places)
+        least = miss.fold("minimum", [self._option], np.inf).kept("least_miss")
         self.faults |= least > 0
-        merit = where(miss <= least, score, -np.inf).called("merit")
-        top = merit.fold("maximum", [option], -np.inf).kept("top")
-        last = option.size - 1
-        first = where(merit >= top, counter(option), last).fold("minimum", [option], last)
-        return first.kept("choices") if last else literal(0)
+        score -= self.advice.tolls if self.advice else 0.0
+        return self.first_best("merit", where(miss <= least, score, -np.inf))[1]
 
-    def guide(self) -> Value:
-        """The guide's action, as a share of each head's range."""
-        meaning = "What the plant's present controller would do now, laid out as the action is."
-        guide = Input(name="guide", axes=(self.axis,), meaning=meaning)
-        self.extras.append(guide)
-        sound = abs(guide) <= np.inf
-        self.faults |= ~sound
-        return self._share(where(sound, guide, self._low).clip(self._low, self._high))
+    def by_option(self, name: str, values: Value, along: Axis, places: Array) -> Value:
+        """For each option of each head, given its place among the values."""
+        firsts = np.cumsum(self.stored.sizes) - self.stored.sizes
+        places = places[firsts[:, None] + self._own]
+        return values.at(along, table(f"{name}_at", places, self.axis, self._option))
+
+    def first_best(self, name: str, merits: Value) -> tuple[Value, Value]:
+        """Each head's highest merit, and the first option that has it."""
+        option, last = self._option, self._option.size - 1
+        merits = merits.kept(f"{name}s")  # so that each is compared with its very self
+        top = merits.fold("maximum", [option], -np.inf).kept(f"top_{name}")
+        first = where(merits >= top, counter(option), last).fold("minimum", [option], last)
+        return top, first.kept(f"by_{name}") if last else literal(0)
 
     def act(self, decision: Decision) -> tuple[Value, Value]:
         """The action, and each of its elements as a share of that head's range."""
         stored, floor, ceiling = self.stored, self._floor, self._ceiling
-        above = decision.shares.clip(0.0, 1.0) * self.each("range", stored.high - stored.low)
+        shares, advice = decision.shares, self.advice
+        if advice:
+            shares = shares.clip(advice.guide - advice.reach, advice.guide + advice.reach)
+        above = shares.clip(0.0, 1.0) * self.each("range", stored.high - stored.low)
         if (stored.whole & stored.continuous).any():
             whole, above = self.each("whole", stored.whole), above.called("above")
             above = where(whole, _whole_part(above + 0.5), above)
@@ -86,11 +99,13 @@ class Heads:
         smooth = (self._low + above).clip(floor, ceiling)
         action = where(continuous, smooth, self._levels.at(self._option, options)).kept("chosen")
         counted = apply("real", options) / self.each("last_option", stored.last.astype(float))
-        return action, where(continuous, self._share(action), counted)
+        return action, where(continuous, self.share(action), counted)
 
-    def _share(self, values: Value) -> Value:
+    def share(self, values: Value) -> Value:
+        """Where actions lie in their heads' ranges, from 0 to 1."""
         widths = self.stored.high - self.stored.low
-        return (values - self._low) / self.each("width", np.where(widths > 0, widths, 1))
+        above = values.clip(self._low, self._high) - self._low
+        return above / self.each("width", np.where(widths > 0, widths, 1))
 
     def _bounds(self) -> tuple[Value, Value]:
         """A bound that is NaN is no bound."""

@@ -38,15 +38,18 @@ class Past:
         first = where(has_start, start, self._sensed).at(self.slot, self._owner)
         stored = self.state.at(along, counter(self.stage) + (1 + sensor.size))
         self._lines = where(begun, stored, first).kept("lines")
+        last = self._lines.at(self.stage, self._each("last_stage", self._ends - 1, int))
+        relative = self._each("relative", [slot.relative for slot in slots], bool)
+        recalled = where(relative, self._sensed - last, last)
+        self._seen = join("seen", (self.now, sensor), (recalled, self.slot))
 
     def pick(self, wanted: list[int], used: Axis) -> Value:
         """These readings, whether a sensor's or a slot's."""
-        last = self._lines.at(self.stage, self._each("last_stage", self._ends - 1, int))
-        relative = self._each("relative", [slot.relative for slot in self.slots], bool)
-        recalled = where(relative, self._sensed - last, last)
-        both, along = join("seen", (self.now, self.readings.axis), (recalled, self.slot))
+        both, along = self._seen
         order = self.readings.in_use + [slot.reading for slot in self.slots]
-        return both.at(along, table("used_at", np.array(list(map(order.index, wanted)), int), used))
+        return both.at(
+            along, table(f"{used.name}_at", np.array(list(map(order.index, wanted)), int), used)
+        )
 
     def after(self, shares: Value, heads: Heads) -> Value:
         """The next state, once these shares of the heads' ranges have been applied."""

@@ -29,8 +29,10 @@ def decide(rule: TableRule, readings: Value, used: Axis, heads: Heads) -> Decisi
     later = np.arange(len(firsts)) > firsts
     output = Axis("output", int(later.sum()))
 
+    heeded = rule.beta > 0 or bool(heads.advice)  # or else all options tie
+
     def margins(outputs: Array) -> Array:
-        scores = outputs[..., 1:].astype(float) * (rule.beta > 0)  # or else all options tie
+        scores = outputs[..., 1:].astype(float) * heeded
         return np.asarray((scores - scores[..., firsts])[..., later])
 
     rows, unit = _Rows(rule.singles, readings, used), Axis("unit", len(rule.hidden_bias))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.default.memory import Memory
+from twinsense.agents.default.memory import APPLIED, Memory
 from twinsense.agents.default.senses.influence import Influence
 from twinsense.agents.default.senses.past.historian import Historian
 from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
@@ -82,7 +82,8 @@ class Selector(State):
         slots, is_used = self.historian.slots, self.wiring.inputs.is_used
         read = np.concatenate([np.flatnonzero(is_used), slots.sources[is_used[slots.sensors :]]])
         sensors = np.intersect1d(read, np.arange(slots.sensors))
-        return Recollection(memory.readings[: min(memory.steps, len(memory.rewards))], sensors)
+        applied = memory.choices[: memory.steps, APPLIED] / memory.heads.highest.clip(1)
+        return Recollection(memory.readings[: memory.steps], sensors, applied)
 
     def relevance(self, memory: Memory, noise: float) -> Floats:
         """Each reading's influence, measured afresh."""
