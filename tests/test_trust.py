@@ -158,7 +158,7 @@ def test_asking_changes_nothing_and_a_file_gives_the_same_answers(kind, tmp_path
 
 
 def test_it_follows_new_experience():
-    agent, inner = small_agent("default", Ring("tables"), memory=4096, selective=False), circle(0.5)
+    agent, inner = small_agent("default", Ring("tables"), memory=4096, past=False), circle(0.5)
     assert agent.familiarity(inner).max() == 0
     ts.train(agent, Ring("tables"), 1000, seed=0)
     assert agent.familiarity(inner).max() < 0.01

@@ -22,7 +22,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
 PACKAGE = Path(__file__).parent.parent
-WITHOUT_KERNELS = {"cli", "experiments"}
+WITHOUT_KERNELS = {"cli", "experiments", "exporting"}
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _user_sources: set[str] = set()

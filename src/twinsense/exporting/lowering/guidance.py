@@ -31,7 +31,8 @@ def advise(leash: Leash, readings: Value, used: Axis, heads: Heads) -> Advice | 
         return None
     stored, habit = heads.stored, leash.habit
     meaning = GUIDE + " Optional: a clone of the logged controller stands in." * bool(habit)
-    given = Input(name="guide", axes=(heads.axis,), default=habit and np.inf, meaning=meaning)
+    default = np.inf if habit else None  # the largest number stands for no guide
+    given = Input(name="guide", axes=(heads.axis,), default=default, meaning=meaning)
     heads.extras.append(given)
     heads.faults |= ~(abs(given) <= np.inf)
     is_given, reach = abs(given) < np.inf, literal(leash.reach)

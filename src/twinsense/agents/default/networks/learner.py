@@ -22,6 +22,7 @@ from twinsense.formats.policy import StoredActions
 from twinsense.jit import Floats, Unsaved, kernel
 from twinsense.logs.reading import Reading
 from twinsense.random import Random
+from twinsense.spaces.leeway import GUIDE
 
 
 class NetworkLearner(Learner):
