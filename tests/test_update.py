@@ -24,8 +24,9 @@ from twinsense.random import Random
 def update_for(options, ordered=False, **constants):
     """On a model that is only its bias, so that outputs are weights."""
     tuning, heads = Tuning(**constants), Heads.of(np.array([options]))
-    leash = Leash.of(heads, np.array([ordered]), np.array([0]), 0.2, tuning)
-    policy = TablePolicy.of(Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(5)), leash, tuning)
+    model = Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(5))
+    leash = Leash.of(heads, np.array([ordered]), model.tables, 1, 0.2, tuning)
+    policy = TablePolicy.of(model, leash, tuning)
     return Update.of(policy, Pace(tuning=tuning), np.array([ordered]))
 
 

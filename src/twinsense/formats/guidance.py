@@ -63,20 +63,35 @@ class Habit(Record, kind="habit"):
         return guide, np.hstack(support)
 
 
+class Territory(Record, kind="territory"):
+    """The range of each of some sensors' readings."""
+
+    sensors: Annotated[Array, "sensor"]
+    low: Annotated[Array, "sensor"]
+    high: Annotated[Array, "sensor"]
+
+    def holds(self, readings: Array) -> Array:
+        """(rows,)"""
+        own = readings[:, self.sensors]
+        return np.asarray(np.all((own >= self.low) & (own <= self.high), axis=1))
+
+
 class Leash(Adviser, kind="leash"):
     """An option must beat the guide's by its toll, which is in the units of the rule's scores:
 
-        (1 - support) x (margin + doubt / sqrt(evidence)) x (1 + a level's distance as a share)
+        (1 - support) x (margin + doubt / sqrt(evidence))
 
     A guide that is given supports its own option with 1, and the others with 0. The evidence is
-    the head's `trials`, plus support x the habit's steps / the head's options.
+    the head's `trials`, plus support x the habit's steps / the head's options. A level's toll
+    grows with its distance. Outside the `territory`, no other option is within reach.
     """
 
     reach: float
     guided: bool  # whether it has learned with a guide that was given
-    margin: float
+    margins: Annotated[Array, "head"]
     doubt: float
     trials: Annotated[Array, "head"]  # how often each other option has been tried
+    territory: Territory
     habit: Habit | None
 
     def advise(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Leeway:
@@ -97,11 +112,10 @@ class Leash(Adviser, kind="leash"):
             support = 1.0 * (distances == 0)
         logged = self.habit.steps if self.habit else 0
         evidence = LEAST_EVIDENCE + self.trials[heads] + support * logged / actions.sizes[heads]
-        tolls = (1 - support) * (self.margin + self.doubt / np.sqrt(evidence))
-        tolls *= 1 + distances * (actions.ordered / actions.last)[heads]
-        beyond = np.maximum(
-            distances - options_in_reach(self.reach, actions.sizes, actions.ordered)[heads], 0
-        )
+        tolls = (1 - support) * (self.margins[heads] + self.doubt / np.sqrt(evidence))
+        within = options_in_reach(self.reach, actions.sizes, actions.ordered)[heads]
+        tolls *= 1 + (2 * actions.ordered[heads] * (distances - 1) / np.maximum(within, 1)) ** 2
+        beyond = np.maximum(distances - within * self.territory.holds(readings)[:, None], 0)
         return Leeway(
             mask=leeway.mask,
             low=np.clip(guide - reach, leeway.low, leeway.high),

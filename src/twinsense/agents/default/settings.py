@@ -104,8 +104,9 @@ class Default(Settings):
         heads, tuning = Heads.of(actions.sizes, actions.highest), self.tuning()
         rows, units = self._capacity(sensors, actions), self._width(sensors, actions)
         categories, slots = self._categories(sensors), self._slots(sensors, heads)
-        leash = Leash.of(heads, actions.ordered, categories, self.reach, tuning)
-        policy = NetworkPolicy.of(categories, leash, units, tuning, source)
+        inputs = Inputs.of(categories)
+        leash = Leash.of(heads, actions.ordered, inputs, sensors.count, self.reach, tuning)
+        policy = NetworkPolicy.of(inputs, leash, units, tuning, source)
         wiring = NetworkWiring.of(policy)
         return NetworkLearner(
             heads=heads,
@@ -142,7 +143,7 @@ class Default(Settings):
         tuning.floor *= math.sqrt(min(rows / USUAL_MEMORY, 1))
         priors = np.array([tuning.bias, 1, tuning.fine, tuning.pairs, tuning.pairs * tuning.fine])
         model = Pairs.of(*self._model_size(sensors, actions), priors)
-        leash = Leash.of(heads, actions.ordered, self._categories(sensors), self.reach, tuning)
+        leash = Leash.of(heads, actions.ordered, model.tables, sensors.count, self.reach, tuning)
         policy, pace = (
             TablePolicy.of(model, leash, tuning),
             Pace(restless=self.fading, tuning=tuning),
@@ -195,7 +196,7 @@ class Default(Settings):
     def _row_bytes(self, sensors: Sensors, actions: Actions) -> int:
         more = Sequels.row_bytes(actions.sizes) + 8 * len(actions.sizes)
         width = len(self._categories(sensors))
-        guide = 1 + int(actions.sizes[~actions.continuous].sum())
+        guide = Chaperone.row_bytes(int(actions.sizes[~actions.continuous].sum()))
         return (
             Memory.row_bytes(width, actions.sizes) + guide + more * bool(actions.continuous.any())
         )

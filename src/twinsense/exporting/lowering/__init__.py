@@ -34,8 +34,7 @@ def lower(policy: StoredPolicy, typical: Array) -> Program:
     readings = Readings(policy.sensors, sorted(in_use))
     past, used = Past(slots, readings, typical), Axis("used", len(wanted))
     if leash:
-        cue = Axis("cue", len(habitual))
-        heads.advice = guidance.advise(leash, past.pick(habitual, cue), cue, heads)
+        heads.advice = guidance.advise(leash, past, heads)
     action, shares = heads.act(lowering.decide(policy.rule, past.pick(wanted, used), used, heads))
     return Program(
         in_use=readings.in_use,

@@ -5,13 +5,15 @@ import numpy as np
 from twinsense.exporting.lowering.dense import network
 from twinsense.exporting.lowering.heads import Advice, Heads
 from twinsense.exporting.lowering.layers import Layer
-from twinsense.exporting.values import Axis, Input, Value, apply, counter, literal, where
+from twinsense.exporting.lowering.past import Past
+from twinsense.exporting.values import Axis, Input, Value, apply, counter, literal, table, where
 from twinsense.formats.guidance import (
     LEAST_EVIDENCE,
     SPREADS,
     SUPPORTED,
     Habit,
     Leash,
+    Territory,
     options_in_reach,
 )
 
@@ -22,11 +24,13 @@ GUIDE = "What the plant's present controller would do now, laid out as the actio
 
 def inputs(leash: Leash) -> list[int]:
     """The readings that `advise` takes."""
-    return [each.sensor for each in leash.habit.inputs] if leash.habit else []
+    if not (leash.guided or leash.habit):
+        return []
+    return [*_cues(leash.habit), *leash.territory.sensors.tolist()]
 
 
-def advise(leash: Leash, readings: Value, used: Axis, heads: Heads) -> Advice | None:
-    """None if it has learned from neither a guide nor a log. `readings` lie along `used`."""
+def advise(leash: Leash, past: Past, heads: Heads) -> Advice | None:
+    """None if it has learned from neither a guide nor a log."""
     if not (leash.guided or leash.habit):
         return None
     stored, habit = heads.stored, leash.habit
@@ -36,7 +40,7 @@ def advise(leash: Leash, readings: Value, used: Axis, heads: Heads) -> Advice | 
     heads.extras.append(given)
     heads.faults |= ~(abs(given) <= np.inf)
     is_given, reach = abs(given) < np.inf, literal(leash.reach)
-    cloned, support = _advice_of(habit, readings, used, heads) if habit else (literal(0.0), None)
+    cloned, support = _advice_of(habit, past, heads) if habit else (literal(0.0), None)
     guide = where(is_given, heads.share(given), cloned).kept("guide_shares")
 
     last = heads.each("last_option", stored.last.astype(float))
@@ -49,15 +53,32 @@ def advise(leash: Leash, readings: Value, used: Axis, heads: Heads) -> Advice | 
     own, logged = own.called("support"), habit.steps if habit else 0
     evidence = heads.each("trials", LEAST_EVIDENCE + leash.trials)
     evidence += own * heads.each("logged", logged / stored.sizes)
-    toll = (1 - own) * (float(leash.doubt) / apply("sqrt", evidence) + leash.margin)
-    toll *= distance * heads.each("toll_slope", stored.ordered / stored.last) + 1
+    margin = heads.each("margin", leash.margins)
+    toll = (1 - own) * (float(leash.doubt) / apply("sqrt", evidence) + margin)
     within = options_in_reach(leash.reach, stored.sizes, stored.ordered).astype(float)
-    beyond = (distance - heads.each("in_reach", within)).clip(0.0)
+    further = (distance - 1) * heads.each("boldness", 2 * stored.ordered / np.maximum(within, 1))
+    toll *= further * further + 1
+    in_reach = where(_strays(leash.territory, past) > 0, 0.0, heads.each("in_reach", within))
+    beyond = (distance - in_reach).clip(0.0)
     return Advice(guide, reach, toll + where(own < SUPPORTED, beyond * BARRED, 0.0))
 
 
-def _advice_of(habit: Habit, readings: Value, used: Axis, heads: Heads) -> tuple[Value, Value]:
+def _cues(habit: Habit | None) -> list[int]:
+    return [each.sensor for each in habit.inputs] if habit else []
+
+
+def _strays(territory: Territory, past: Past) -> Value:
+    """How many readings lie outside it."""
+    along = Axis("watched", len(territory.sensors))
+    readings = past.pick(territory.sensors.tolist(), along)
+    low, high = table("seen_low", territory.low, along), table("seen_high", territory.high, along)
+    return where((readings < low) | (readings > high), 1, 0).sum(along).kept("strays")
+
+
+def _advice_of(habit: Habit, past: Past, heads: Heads) -> tuple[Value, Value]:
     """Each head's likeliest share, and each option's support."""
+    used = Axis("cue", len(habit.inputs))
+    readings = past.pick(_cues(habit), used)
     stored, linear = heads.stored, Layer("habit", habit.linear.weights, habit.linear.bias)
     if habit.network:
         first, *later = habit.network.layers

@@ -1,6 +1,5 @@
 """A learner's side of a leash: it keeps the accounts, and remembers each step's guide."""
 
-import math
 from typing import Self
 
 import numpy as np
@@ -9,36 +8,73 @@ from numpy.typing import NDArray
 from twinsense.agents.default.guidance.leash import LEAST_NOISE, Leash
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.transition import NONE, Transition
-from twinsense.jit import Bools, Floats, State, Unsaved, copy, kernel
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy_rows, kernel
 from twinsense.random import Random
 from twinsense.spaces.leeway import GUIDE, UNGUIDED
 
-FULL, GRADES = 255, 16  # the code of a support of 1, and the codes to a factor of e
-HAGGLING = 32  # steps, in which a price changes by a factor of e at most
-PRICES = (0.01, 1e12)
+SUPPORT, CHANCE = 0, 1
+WHOLE = 2**16 - 1
 
 
 class Chaperone(State):
     """It has memory's rows."""
 
     held: Bools  # (rows,), whether the step had a guide
-    codes: NDArray[np.uint8]  # (rows, stepped options), of the support for each
-    departures: float = 0.0
-    error: float = 0.0  # the running mean of |TD error| at those
-    departure: Unsaved[float] = 0.0  # how far the newest step was one, from 0 to 1
+    shares: NDArray[np.uint16]  # (rows, 2, stepped options): each one's support, and its chance
+    # Of the steps in which each head departed from the guide:
+    departures: Floats  # (heads,), their count
+    letdowns: Floats  # the running mean of -TD error
+    error: float = 0.0  # that of |TD error|, for all heads together
+    departed: Unsaved[Floats]  # (heads,), how far the newest step is one, from 0 to 1
+    is_held: Unsaved[bool] = False  # whether it has a guide
+    logged: Unsaved[bool] = False  # whether it came from a log
     leash: Unsaved[Leash]
-    supports: Unsaved[Floats]  # (FULL + 1,), for each code
+    options: Unsaved[Ints]  # (stepped options,), their numbers among all
 
     @classmethod
     def of(cls, leash: Leash, rows: int) -> Self:
         """With nothing remembered."""
-        supports = np.exp((np.arange(FULL + 1) - FULL) / GRADES)
-        supports[0] = 0
-        codes = np.zeros((rows, len(leash.support)), np.uint8)
-        return cls(held=np.zeros(rows, bool), codes=codes, leash=leash, supports=supports)
+        options = np.flatnonzero(np.repeat(~leash.heads.continuous, np.diff(leash.heads.first)))
+        shares = np.zeros((rows, 2, len(options)), np.uint16)
+        departures, letdowns, departed = np.zeros((3, leash.heads.count))
+        return cls(
+            held=np.zeros(rows, bool),
+            shares=shares,
+            departures=departures,
+            letdowns=letdowns,
+            departed=departed,
+            leash=leash,
+            options=options,
+        )
+
+    @staticmethod
+    def row_bytes(options: int) -> int:
+        """For one step, with this many stepped options."""
+        return 1 + 4 * options
 
     def is_sound(self) -> bool:
-        return min(self.departures, self.error) >= 0
+        return bool(min(self.departures.min(), self.error) >= 0)
+
+    @kernel
+    def record(self, memory: Memory, step: Transition, random: Random) -> int:
+        """Put a step in memory, and leave the leash advised of it. Returns its row."""
+        leash = self.leash
+        leash.advise(step.readings, step.assessment.leeway)
+        self.is_held, self.logged = leash.holds, step.logged
+        if step.logged and leash.holds:
+            self.attribute(step)
+        if leash.holds:
+            self.account(step)
+        row = memory.record(step, random)
+        if memory.kept != NONE:
+            self.held[memory.kept] = self.held[row]
+            if self.held[row]:
+                copy_rows(self.shares[row], self.shares[memory.kept])
+        self.held[row] = leash.holds
+        for index in range(len(self.options) * leash.holds):
+            self.shares[row, SUPPORT, index] = WHOLE * leash.support[index]
+            self.shares[row, CHANCE, index] = WHOLE * step.probabilities[self.options[index]] + 0.5
+        return row
 
     @kernel
     def attribute(self, step: Transition) -> None:
@@ -54,58 +90,50 @@ class Chaperone(State):
     @kernel
     def account(self, step: Transition) -> None:
         """A departure that a mask forced is a trial, but costs no credit."""
-        leash, heads, spent = self.leash, self.leash.heads, 0.0
+        leash, heads, cost = self.leash, self.leash.heads, 0.0
         leash.guided |= step.assessment.leeway[GUIDE, 0] != UNGUIDED
+        leash.territory.take_in(step.readings)
         for index, head in enumerate(leash.stepped):
             departure = 1 - leash.support[leash.steps.first[index] + step.choices[head]]
-            self.departure = max(self.departure, departure)
+            self.departed[head] = departure
             if not step.logged:
                 # Levels learn from their neighbours, so there are only two ways to go.
                 leash.trials[head] += departure / (2 if leash.ordered[head] else leash.rivals(head))
-                guide = heads.first[head] + leash.leeway[GUIDE, head]
-                if step.mask[guide] and not leash.ordered[head]:
-                    spent = max(spent, departure)
-        leash.credit = min(leash.credit + leash.reach - spent, leash.most_credit())
-        leash.price *= math.exp(min(1 - 2 * leash.credit / leash.most_credit(), 1.0) / HAGGLING)
-        leash.price = min(max(leash.price, PRICES[0]), PRICES[1])
-
-    @kernel
-    def record(self, memory: Memory, step: Transition, random: Random) -> int:
-        """Put a step in memory, and leave the leash advised of it. Returns its row."""
-        leash = self.leash
-        leash.advise(step.readings, step.assessment.leeway)
-        self.departure = 0.0
-        if step.logged and leash.holds:
-            self.attribute(step)
-        if leash.holds:
-            self.account(step)
-        row = memory.record(step, random)
-        if memory.kept != NONE:
-            self.held[memory.kept] = self.held[row]
-            if self.held[row]:
-                copy(self.codes[row], self.codes[memory.kept])
-        self.held[row] = self.leash.holds
-        for option in range(len(self.leash.support) * self.leash.holds):
-            grade = GRADES * math.log(self.leash.support[option] + 1e-300)
-            self.codes[row, option] = max(FULL + math.floor(grade), 0)
-        return row
+                if step.mask[heads.first[head] + leash.leeway[GUIDE, head]]:
+                    cost = max(cost, departure * (not leash.ordered[head]))
+        if not step.logged:
+            leash.budget.spend(cost)
 
     @kernel
     def recall(self, row: int) -> None:
-        """Let the leash hold the stepped heads as it did at a remembered step."""
+        """Let the leash hold the stepped heads as it did at a remembered step.
+
+        While a log is read, the values learned are its controller's, which it has the steps to
+        show. Acting on those is one step of improvement (Brandfonbrener and others, 2021).
+        """
         leash = self.leash
-        leash.holds = self.held[row]
-        for option in range(len(leash.support) * leash.holds):
-            leash.support[option] = self.supports[self.codes[row, option]]
+        leash.holds, leash.imitates, leash.is_lost = self.held[row], self.logged, False
+        for index in range(len(self.options) * leash.holds):
+            leash.support[index] = self.shares[row, SUPPORT, index] / WHOLE
+            leash.usual[index] = self.shares[row, CHANCE, index] / WHOLE
 
     @kernel
-    def noise(self, td_error: float, usual: float) -> float:
+    def calibrate(self, td_error: float, usual: float) -> float:
         """Take in the newest step's error, before it was learned from. Returns the noise in a gain.
 
-        Steps that follow the guide can be foreseen far better than the few that do not.
+        Steps that follow the guide can be foreseen far better than the few that do not. And if
+        those turn out worse than foreseen, the guide knows something: its margin grows by that.
         """
-        if self.departure:
-            self.departures += self.departure
-            rate = self.departure / min(self.departures, self.leash.tuning.lately)
-            self.error += rate * (abs(td_error) - self.error)
-        return max(self.error, usual, LEAST_NOISE)
+        leash, window = self.leash, self.leash.tuning.lately
+        if not self.is_held:
+            return max(usual, LEAST_NOISE)
+        for head in leash.stepped:
+            if self.departed[head]:
+                self.departures[head] += self.departed[head]
+                rate = self.departed[head] / min(self.departures[head], window)
+                self.letdowns[head] -= rate * (td_error + self.letdowns[head])
+                self.error += rate * (abs(td_error) - self.error) / len(leash.stepped)
+        noise = max(self.error, usual, LEAST_NOISE)
+        for head in leash.stepped:
+            leash.margins[head] = leash.tuning.margin + max(self.letdowns[head], 0.0) / noise
+        return noise

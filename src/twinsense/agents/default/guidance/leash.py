@@ -5,32 +5,31 @@ from typing import Self
 
 import numpy as np
 
+from twinsense.agents.default.guidance.budget import Budget
 from twinsense.agents.default.guidance.habit import Habit
+from twinsense.agents.default.guidance.territory import Territory
+from twinsense.agents.default.senses.wiring import Inputs
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
 from twinsense.errors import CheckpointError, DataError
 from twinsense.formats import guidance
 from twinsense.formats.guidance import BARRED, LEAST_EVIDENCE, NO_GUIDE, SPREADS, SUPPORTED
 from twinsense.formats.policy import Adviser
-from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy_rows, kernel
+from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, copy_rows, kernel
 from twinsense.jit.calls import Remote, call
 from twinsense.spaces.leeway import GUIDE, HIGH, LOW, UNGUIDED
 
-SAVINGS = 50  # steps, whose allowance of departures can be saved up
 VARIED = 1 / 8  # of the reach: the least spread that tells a slope from the clone's own errors
 LEAST_NOISE = 1e-9  # in the scores' units
 
 
 class Leash(State):
-    """`advise` it of a step, and it can then `hold` the stepped heads' choices.
-
-    Departing from the guide in any choice costs a step's credit, which comes in at `reach` a
-    step. As credit runs low its price rises, so it goes to the departures that gain most.
-    """
+    """`advise` it of a step, and it can then `hold` the stepped heads' choices."""
 
     noise: float = LEAST_NOISE  # in the scores
-    credit: float = 0.0
-    price: float = 1.0  # in noises, when half of the credit is left
+    margins: Floats  # (heads,), in noises
+    budget: Budget
+    territory: Territory
     guided: Unsaved[bool] = False  # these are all in the stored policy
     trials: Unsaved[Floats]  # (heads,)
     logged: Unsaved[int] = 0  # steps behind the habit; 0 if there is none
@@ -47,18 +46,30 @@ class Leash(State):
     tuning: Unsaved[Tuning]
     # Of the step that it was last advised of:
     holds: Unsaved[bool] = False  # whether it has a guide, given or the habit's
+    imitates: Unsaved[bool] = False  # whether it is to choose as the log's controller would
+    is_lost: Unsaved[bool] = False  # whether it has left its territory
     leeway: Unsaved[Ints]  # (3, heads), with that guide, and no bound beyond reach
     odds: Unsaved[Floats]  # (options,), the habit's support for each
     support: Unsaved[Floats]  # (stepped options,), from 0 to 1, which the guide's own has
+    usual: Unsaved[Floats]  # the same shape; of a remembered step, each option's chance at the time
 
     @classmethod
     def of(
-        cls, heads: Heads, ordered: Bools, categories: Ints, reach: float, tuning: Tuning
+        cls,
+        heads: Heads,
+        ordered: Bools,
+        inputs: Inputs,
+        sensors: int,
+        reach: float,
+        tuning: Tuning,
     ) -> Self:
-        """One that has had no guide."""
+        """One that has had no guide, for a learner that reads these inputs."""
         sizes = np.diff(heads.first)
         steps = Heads.of(sizes[~heads.continuous])
         leash = cls(
+            margins=np.full(heads.count, tuning.margin),
+            budget=Budget(reach=reach),
+            territory=Territory.of(sensors, inputs.is_used),
             trials=np.zeros(heads.count),
             spreads=np.zeros(heads.count),
             habit=Remote(function=0, owner=0),
@@ -69,26 +80,28 @@ class Leash(State):
             stepped=np.flatnonzero(~heads.continuous),
             steps=steps,
             within=guidance.options_in_reach(reach, sizes, ordered),
-            categories=categories,
+            categories=inputs.categories,
             tuning=tuning,
             leeway=heads.free.copy(),
             odds=np.zeros(heads.first[-1]),
             support=np.zeros(steps.first[-1]),
+            usual=np.zeros(steps.first[-1]),
         )
         vars(leash)["_habit"] = None, None
         return leash
 
     def is_sound(self) -> bool:
-        return min(self.noise, self.price) > 0
+        return self.noise > 0
 
     def stored(self) -> guidance.Leash:
         """As plain data."""
         return guidance.Leash(
             reach=self.reach,
             guided=self.guided,
-            margin=self.noise * self.tuning.margin,
+            margins=self.noise * self.margins,
             doubt=self.noise * self.tuning.scepticism,
             trials=self.trials,
+            territory=self.territory.stored(),
             habit=vars(self)["_habit"][0],
         )
 
@@ -120,9 +133,10 @@ class Leash(State):
     def advise(self, readings: Floats, given: Ints) -> None:
         leeway, by_habit = self.leeway, given[GUIDE, 0] == UNGUIDED
         copy_rows(given, leeway)
-        self.holds = self.logged > 0 or not by_habit
+        self.holds, self.imitates = self.logged > 0 or not by_habit, False
         if not self.holds:
             return
+        self.is_lost = len(self.stepped) > 0 and self.territory.is_left(readings)
         if by_habit:
             call(self.habit, (readings, leeway[GUIDE], self.odds))
         loose = by_habit and self.reach > 0
@@ -143,9 +157,12 @@ class Leash(State):
     @kernel
     def hold(self, scores: Floats, mask: Bools, exploring: bool, chances: Floats) -> None:
         """Turn a learner's own `chances` for the stepped options into those under the guide."""
+        if self.imitates:
+            copy(self.usual, chances)
+            return
         for index, head in enumerate(self.stepped):
             options, guide = self.steps.span(index), self.guides_option(index)
-            price = self.asking_price() if exploring and not self.ordered[head] else 0.0
+            price = self.budget.ask(self.noise) if exploring and not self.ordered[head] else 0.0
             best, most = guide, -math.inf
             for option in options:
                 toll = self.toll(head, option, guide) + price * (1 - self.support[option])
@@ -159,7 +176,8 @@ class Leash(State):
                     if not self.beyond_reach(head, option, guide):
                         # Inverse-gap weighting (Abe and Long, 1999): a trial costs a noise at most.
                         gap = max(scores[best] - scores[option], 0.0) / self.noise
-                        chances[option] += trying / self.rivals(head) / (1 + gap)
+                        gap += self.boldness(head, option, guide)
+                        chances[option] += trying / self.rivals(head) / gap
                 else:
                     chances[option] = 0.0
                 rest -= chances[option]
@@ -178,14 +196,20 @@ class Leash(State):
     def toll(self, head: int, option: int, guide: int) -> float:
         support, size = self.support[option], len(self.heads.span(head))
         evidence = LEAST_EVIDENCE + self.trials[head] + support * self.logged / size
-        toll = (1 - support) * (self.tuning.margin + self.tuning.scepticism / math.sqrt(evidence))
-        toll *= 1 + self.ordered[head] * abs(option - guide) / max(size - 1, 1)
+        toll = (1 - support) * (self.margins[head] + self.tuning.scepticism / math.sqrt(evidence))
+        toll *= self.boldness(head, option, guide)
         return float(self.noise * toll + BARRED * self.beyond_reach(head, option, guide))
+
+    @kernel
+    def boldness(self, head: int, option: int, guide: int) -> float:
+        """From 1 for a choice or the next level, to at most 5 for the farthest within reach."""
+        further = self.ordered[head] * (abs(option - guide) - 1) / max(self.within[head], 1)
+        return float(1 + (2 * further) ** 2)
 
     @kernel
     def beyond_reach(self, head: int, option: int, guide: int) -> int:
         """By how many options."""
-        beyond = max(abs(option - guide) - self.within[head], 0)
+        beyond = max(abs(option - guide) - self.within[head] * (not self.is_lost), 0)
         return int(beyond * (self.support[option] < SUPPORTED))
 
     @kernel
@@ -194,25 +218,9 @@ class Leash(State):
         return int(max(min(len(self.heads.span(head)) - 1, 2 * self.within[head]), 1))
 
     @kernel
-    def most_credit(self) -> float:
-        return 2 + SAVINGS * self.reach
-
-    @kernel
-    def asking_price(self) -> float:
-        """Of a departure in a choice."""
-        if self.credit <= 1:
-            return BARRED
-        return self.noise * self.price * (self.most_credit() - self.credit) / (self.credit - 1)
-
-    @kernel
     def is_varied(self) -> bool:
         """Whether the log's continuous actions strayed enough to show what a trim would do."""
         varied = True
         for head in range(self.heads.count):
             varied &= not self.heads.continuous[head] or self.spreads[head] > VARIED * self.reach
         return varied
-
-    @kernel
-    def liking(self, option: int) -> float:
-        """How usual an option is, in proportion to the others of its head."""
-        return float(self.support[option] + 1e-12) if self.holds else 1.0

@@ -26,7 +26,7 @@ class Batch(State):
     chances: Floats  # (BATCH, stepped options), of the action that is being judged
     held: Bools  # (BATCH,), whether the leash holds the stepped heads,
     supports: Floats  # (BATCH, stepped options), and to what
-    usual: Floats  # the same as chances, or else 0
+    usual: Floats  # the same shape: the chances at the time, if it does, or else 0
     # Of the policy's moves, before they are bounded:
     moves: Floats  # (continuous heads, BATCH)
     widths: Floats
@@ -74,12 +74,8 @@ class Batch(State):
         leash = self.policy.leash
         self.held[sample] = leash.holds
         copy(leash.support, self.supports[sample])
-        for index in range(leash.steps.count):
-            total = 0.0
-            for option in leash.steps.span(index):
-                total += leash.liking(option)
-            for option in leash.steps.span(index):
-                self.usual[sample, option] = leash.holds * leash.liking(option) / total
+        for option in range(len(leash.usual)):
+            self.usual[sample, option] = leash.holds * leash.usual[option]
 
     @kernel
     def set_action(self, sample: int, choices: Ints) -> None:
@@ -119,6 +115,7 @@ class Batch(State):
             policy.weigh(outputs[:, sample], self.masks[sample])
             if self.held[sample]:
                 copy(self.supports[sample], policy.leash.support)
+                copy(self.usual[sample], policy.leash.usual)
                 policy.leash.hold(policy.logits, policy.allowed, False, policy.chances)
             copy(policy.chances, self.chances[sample])
 

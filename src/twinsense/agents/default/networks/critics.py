@@ -123,7 +123,7 @@ class Critics(State):
                 miss = min(max(miss, -most), most)
                 tape.errors[0, sample] = miss
                 for option in range(batch.chances.shape[1]):
-                    # Following a guide says nothing of how the other options compare with it.
+                    # Under a guide, only what was left to chance says how options compare.
                     news = batch.chances[sample, option] - batch.usual[sample, option]
                     tape.errors[1 + option, sample] = miss * news
             critic.descend(batch.inputs, tape, step, tuning.lag)

@@ -67,7 +67,7 @@ class NetworkLearner(Learner):
                 self.teach(row, not step.logged or leash.is_varied(), random)
             surprise = self.critics.errors[0]
             if self.policy.guided:  # the logits are then gains, in margins
-                noise = self.chaperone.noise(surprise, self.critics.error)
+                noise = self.chaperone.calibrate(surprise, self.critics.error)
                 self.actor.stepped_heat, leash.noise = tuning.margin * noise, 1 / tuning.margin
         self.selector.update(memory, step, surprise, self.critics.error, random)
 

@@ -55,7 +55,7 @@ class NetworkPolicy(Policy):
     @classmethod
     def of(
         cls,
-        categories: Ints,
+        inputs: Inputs,
         leash: Leash,
         units: int,
         tuning: Tuning,
@@ -63,7 +63,7 @@ class NetworkPolicy(Policy):
     ) -> Self:
         """One that reads no sensor, and draws its moves about evenly."""
         layout = Layout.of(leash.heads)
-        rows, options = layout.sensors + Inputs.width(categories), len(layout.options)
+        rows, options = layout.sensors + Inputs.width(inputs.categories), len(layout.options)
 
         def network(outputs: int, reads_moves: bool) -> Dense:
             start = source.normal(0, tuning.start, (layout.sensors, units)).astype(np.float32)
@@ -72,7 +72,7 @@ class NetworkPolicy(Policy):
 
         return cls(
             heads=leash.heads,
-            inputs=Inputs.of(categories),
+            inputs=inputs,
             actor=network(layout.widths + len(layout.smooth), False),
             critic=network(1 + options, True),
             rival=network(1 + options, True),

@@ -76,7 +76,7 @@ class TableLearner(Learner):
         reward, td_error, novelty_error = self.replay(self.aside, row, PROPOSED)
         self.pace.record(td_error, reward, policy.model.outputs[DOUBT, 0])
         self.pace.record_novelty(novelty_error, memory.novelty[row], update.regret())
-        policy.leash.noise = self.chaperone.noise(td_error, self.pace.error)
+        policy.leash.noise = self.chaperone.calibrate(td_error, self.pace.error)
         update.visit()
         if not same(step.choices, step.applied):
             self.recall(row, APPLIED)

@@ -134,20 +134,23 @@ class Update(State):
         """Fill `slopes` for the action last judged. Returns the doubt about its advantage.
 
         A sure policy has no slope at its favourite, so could never learn that it has gone bad.
-        The slope therefore leans toward what it would be under a uniform policy, or the guide.
+        The slope therefore leans toward what it would be under a uniform policy.
+
+        A guide may know what the readings do not show, which would pass for the effect of its
+        actions. So under one, the slope is what was left to chance at the time.
         """
         heads, mask, slopes = self.policy.heads, self.action.mask, self.slopes
         doubts, doubt = self.policy.model.outputs[DOUBT, 1:], 0.0
         lean, leash = self.tuning.lean / self.crowd, self.policy.leash
         for head in range(heads.count):
-            options, allowed = heads.span(head), 0.0
+            options, allowed = heads.span(head), 0
             for option in options:
-                allowed += mask[option] * leash.liking(option)
+                allowed += mask[option]
             uniform, own = lean / allowed, 1 - lean
             for option in options:
-                usual = own * self.probabilities[option] + uniform * mask[option] * leash.liking(
-                    option
-                )
+                usual = own * self.probabilities[option] + uniform * mask[option]
+                if leash.holds:
+                    usual = leash.usual[option]
                 slopes[option] = (option == self.action.taken[head]) - usual
                 doubt += (doubts[option] + self.tuning.floor) * slopes[option] ** 2
             if self.neighbourliness[head]:
