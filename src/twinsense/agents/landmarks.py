@@ -8,7 +8,7 @@ from twinsense.formats.familiarity import FARTHEST, Landmarks
 from twinsense.jit import Floats, Ints
 
 SAMPLE = 4096  # rows
-NUMBERS, FEWEST = 2048, 128  # in all landmarks together, which is 8 kB of an export; landmarks
+NUMBERS, FEWEST = 1200, 128  # in all landmarks together, which is 5 kB of an export; landmarks
 FINEST = 0.05  # spans; nothing is gained by landmarks that lie closer together
 WITNESSES = 3  # rows that must lie near a landmark, or else it is a stray
 SLACK = 1.3  # the radius, over the distance within which the landmarks cover every row

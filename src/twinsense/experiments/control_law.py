@@ -22,10 +22,10 @@ from twinsense.experiments.figures import COLOURS, band, panels
 from twinsense.formats.guidance import Leash
 from twinsense.jit import Bools, Floats
 
-MOST_ACTIONS, MOST_CANDIDATES, SENSORS_EACH = 12, 24, 2
+MOST_ACTIONS, MOST_CANDIDATES = 12, 24
 ROWS, SWAPS = 2048, 128  # remembered steps that are used at all, and to rank the sensors
-POINTS = {1: 96, 2: 40}  # along each side of a panel, by its number of sensors
-NEIGHBOURS = {1: 24, 2: 3}
+POINTS = {1: 80, 2: 40}  # along each side of a panel, by its number of sensors
+NEIGHBOURS = {1: 64, 2: 3}
 MOST_NAMED = 20  # choices in a legend
 GREY = "#d9d9d9"
 
@@ -50,16 +50,20 @@ class ControlLaw:
         self.candidates = ranked[relevance[ranked] > 0]
         self.over = functools.cache(self._over)
 
-    def swaying(self) -> list[list[int]]:
-        """For each action, the relevant sensors: first those whose change alters it most."""
-        these = np.arange(min(SWAPS, len(self.rows)))
-        usual, ordered = self._actions(these, [], np.empty(0)), self.policy.actions.ordered
-        sways = []
+    def sways(self) -> list[dict[int, float]]:
+        """For each action, how it changes if a sensor reads as at another step, the most first.
+
+        That is the share of steps for a choice, and the mean share of its range for a quantity.
+        """
+        actions, these = self.policy.actions, np.arange(min(SWAPS, len(self.rows)))
+        usual, table = actions.shares(self._actions(these, [], np.empty(0))), []
         for sensor in self.candidates:
             moved = self._actions(these, [sensor], self.rows[np.roll(these, 1)][:, [sensor]])
-            sways.append(np.where(ordered, np.abs(moved - usual), moved != usual).mean(axis=0))
+            change = np.abs(actions.shares(moved) - usual)
+            table.append(np.where(actions.ordered, change, change > 0).mean(axis=0))
         return [
-            self.candidates[np.argsort(-own, kind="stable")].tolist() for own in np.transpose(sways)
+            {int(self.candidates[at]): own[at] for at in np.argsort(-own, kind="stable")}
+            for own in np.transpose(table)
         ]
 
     def edges(self, sensor: int, count: int) -> Floats:
@@ -109,17 +113,18 @@ def draw_control_law(path: Path, agent: Agent) -> bool:
     law = ControlLaw(agent)
     if not (len(law.candidates) and len(law.rows) >= WITNESSES):
         return False
-    orders = law.swaying()[:MOST_ACTIONS]
-    views = [
-        [(each,) for each in order[:SENSORS_EACH]] + [tuple(order[:2])] * (len(order) > 1)
-        for order in orders
-    ]
-    columns = len(views[0])
-    with panels(path, len(views) * columns, columns, size=(4.6, 3.2)) as all_axes:
+    sways = law.sways()[:MOST_ACTIONS]
+    columns = 3 if len(law.candidates) > 1 else 1
+    with panels(path, len(sways) * columns, columns, size=(4.6, 3.2)) as all_axes:
         for place, axes in enumerate(all_axes):
             head, column = divmod(place, columns)
-            _Panel(axes, agent, law, head).draw(views[head][column])
-        left_out = len(agent.action_names) - len(orders)
+            strongest = tuple(sways[head])[:2]
+            shown = strongest[column : column + 1] or strongest
+            _Panel(axes, agent, law, head).draw(shown)
+            if len(shown) == 1:
+                whole = "its range" if law.policy.actions.ordered[head] else "steps"
+                axes.set_title(f"It sways the action by {sways[head][shown[0]]:.0%} of {whole}")
+        left_out = len(agent.action_names) - len(sways)
         more = f" The other {left_out} actions are not shown." * bool(left_out)
         all_axes[0].figure.suptitle(f"The most likely action. Grey: never visited.{more}")
     return True
@@ -149,15 +154,18 @@ class _Panel:
         self.axes.set_xlim(edges[0][0], edges[0][-1])
 
     def _curve(self, edges: Floats, actions: Floats, visited: Bools) -> None:
-        """A quantity's median and its middle 80%, or how often each choice is made."""
+        """A quantity's mean and its middle 80%, or how often each choice is made."""
         axes, sides = self.axes, np.repeat(edges, 2)[1:-1]
         unvisited = np.repeat(~visited, 2).tolist()
         axes.fill_between(
             sides, 0, 1, unvisited, color=GREY, lw=0, transform=axes.get_xaxis_transform()
         )
         if self.values is None:
-            spread = np.quantile(actions, [0.5, 0.1, 0.9], axis=1)
-            band(axes, sides, *np.repeat(spread, 2, axis=1))
+            lines = np.array([actions.mean(axis=1), *np.quantile(actions, [0.1, 0.9], axis=1)])
+            if len(actions) < POINTS[1]:  # categories, between which there is nothing
+                band(axes, sides, *np.repeat(lines, 2, axis=1))
+            else:
+                band(axes, (edges[1:] + edges[:-1]) / 2, *lines)
             margin = 0.04 * (self.high - self.low) or 1
             axes.set(ylabel=self.label, ylim=(self.low - margin, self.high + margin))
             return
