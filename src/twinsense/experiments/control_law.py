@@ -1,7 +1,7 @@
 """A picture of what an agent does: each action against the sensors that sway it most.
 
-The sensors that a panel leaves out read as they did at the remembered steps nearest to each point,
-so it shows the law where the plant really runs, not along a slice that it may never have touched.
+Each point is tried at the same few remembered steps, which supply the other sensors. So a panel
+shows what its sensors cause (a partial dependence), not what goes along with them in the plant.
 """
 
 import functools
@@ -24,8 +24,8 @@ from twinsense.jit import Bools, Floats
 
 MOST_ACTIONS, MOST_CANDIDATES = 12, 24
 ROWS, SWAPS = 2048, 128  # remembered steps that are used at all, and to rank the sensors
-POINTS = {1: 80, 2: 40}  # along each side of a panel, by its number of sensors
-NEIGHBOURS = {1: 64, 2: 3}
+POINTS = {1: 80, 2: 36}  # along each side of a panel, by its number of sensors
+TRIES = {1: 64, 2: 7}  # remembered steps for each point
 MOST_NAMED = 20  # choices in a legend
 GREY = "#d9d9d9"
 
@@ -76,7 +76,7 @@ class ControlLaw:
         return np.linspace(usual.min() - 0.12 * span, usual.max() + 0.12 * span, count + 1)
 
     def _over(self, *sensors: int) -> tuple[list[Floats], Floats, Bools]:
-        """Edges in the plant's units, (*cells, neighbours, heads) actions, and visited cells."""
+        """Edges in the plant's units, (*cells, tries, heads) actions, and visited cells."""
         stored, chosen = self.policy.sensors, np.array(sensors)
         edges = [self.edges(sensor, POINTS[len(sensors)]) for sensor in sensors]
         middles = [
@@ -87,12 +87,11 @@ class ControlLaw:
         points, own = grid.reshape(-1, len(sensors)), self.rows[:, chosen]
         landmarks = choose_landmarks(own, np.arange(len(sensors)), stored.categories[chosen])
         visited = landmarks.familiarity(points) > 0.5
-        count = min(NEIGHBOURS[len(sensors)], len(own))
+        count = min(TRIES[len(sensors)], len(own))
         actions = np.full((len(points), count, len(self.policy.actions.sizes)), np.nan)
         if visited.any():
-            apart = np.minimum(np.abs(points[visited, None] - own), landmarks.cap) / landmarks.span
-            nearest = np.argpartition((apart**2).sum(axis=2), count - 1)[:, :count]
-            found = self._actions(nearest.ravel(), sensors, np.repeat(points[visited], count, 0))
+            steps = np.tile(np.arange(count), visited.sum())
+            found = self._actions(steps, sensors, np.repeat(points[visited], count, 0))
             actions[visited] = found.reshape(-1, *actions.shape[1:])
         edges = [each + start for each, start in zip(edges, stored.start[chosen], strict=True)]
         cells = grid.shape[:-1]
