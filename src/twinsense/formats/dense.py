@@ -85,7 +85,7 @@ class Frame(NamedTuple):
 class NetworkRule(Rule, kind="networks"):
     """A continuous head's position runs from -1 to 1. It is its origin + span x move, bounded.
 
-    The origin is 0 and the span 1, or with a guide its position and 2 x `reach`.
+    The origin is a guide's position, or 0. The span is 2 x `reach` under a guide, or 1.
 
     The actor reads the continuous heads' origins, then the inputs. It gives a logit for each
     option of the other heads, then each continuous head's mean, then the logarithms of their
@@ -108,7 +108,9 @@ class NetworkRule(Rule, kind="networks"):
         smooth, stepped = actions.continuous, np.repeat(~actions.continuous, actions.sizes)
         sizes, frame = actions.sizes[~smooth], self._frame(leeway, smooth)
         seen = np.hstack([frame.origins, *(each.columns(readings) for each in self.inputs)])
-        outputs = self.actor.outputs(seen) * (self.guided or leeway.guide is None)
+        outputs = self.actor.outputs(seen)
+        if leeway.guide is not None and not self.guided:
+            outputs[:], outputs[:, -smooth.sum() :] = 0, LOG_WIDTHS[0]
         logits, means, widths = np.split(outputs, np.cumsum([sizes.sum(), smooth.sum()]), axis=1)
 
         positions, picked = frame.positions(np.tanh(means)), np.zeros((len(seen), 0), int)
@@ -134,7 +136,7 @@ class NetworkRule(Rule, kind="networks"):
     def _frame(self, leeway: Leeway, smooth: Array) -> Frame:
         low, high = (2 * side[:, smooth] - 1 for side in (leeway.low, leeway.high))
         if leeway.guide is None:
-            return Frame(np.zeros_like(low), low, high, 1.0)
+            return Frame(np.zeros_like(low), low, high, 2 * self.reach if self.guided else 1.0)
         return Frame(2 * leeway.guide[:, smooth] - 1, low, high, 2 * self.reach)
 
     def _worth(self, moves: Array, seen: Array, picked: Array, sizes: Array) -> tuple[Array, Array]:

@@ -92,6 +92,11 @@ class Rewards(State):
         self.mean = self.believed(self.mean)
 
     @kernel
+    def differ(self) -> bool:
+        """Whether any two have."""
+        return self.high > self.low
+
+    @kernel
     def believed(self, reward: float) -> float:
         return min(max(reward, self.low), self.high)
 

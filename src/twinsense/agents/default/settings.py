@@ -17,6 +17,7 @@ from twinsense.agents.default.networks.inputs import Inputs
 from twinsense.agents.default.networks.keeper import NetworkKeeper
 from twinsense.agents.default.networks.learner import NetworkLearner
 from twinsense.agents.default.networks.policy import NetworkPolicy
+from twinsense.agents.default.networks.returns import Returns
 from twinsense.agents.default.networks.sequels import Sequels
 from twinsense.agents.default.networks.wiring import NetworkWiring
 from twinsense.agents.default.rewards import Rewards
@@ -108,15 +109,19 @@ class Default(Settings):
         leash = Leash.of(heads, actions.ordered, inputs, sensors.count, self.reach, tuning)
         policy = NetworkPolicy.of(inputs, leash, units, tuning, source)
         wiring = NetworkWiring.of(policy)
+        memory, sequels = Memory.of(rows, categories, heads), Sequels.of(rows, heads)
+        chaperone = Chaperone.of(leash, rows)
+        rewards = Rewards.of(self.gamma, self.growing_horizon, tuning)
         return NetworkLearner(
             heads=heads,
             policy=policy,
-            memory=Memory.of(rows, categories, heads),
-            chaperone=Chaperone.of(leash, rows),
-            sequels=Sequels.of(rows, heads),
-            rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
+            memory=memory,
+            chaperone=chaperone,
+            sequels=sequels,
+            rewards=rewards,
             selector=Selector.of(wiring, slots, actions.ordered, self.selective, tuning),
-            critics=Critics.of(policy, Tape.of(units, policy.critic.last.outputs, BATCH)),
+            returns=Returns.of(policy, memory, sequels, rewards, chaperone),
+            critics=Critics.of(policy),
             actor=Actor.of(policy),
             batch=Batch.of(policy),
             batches=-(-self.replays // Default.replays),

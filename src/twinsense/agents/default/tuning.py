@@ -105,28 +105,38 @@ class Tuning(State):
 
     # The networks.
     start: float = 0.3
-    octave: float = 4.0
-    lookahead: float = 3.0
+    octave: float = 2.5
+    lookahead: float = 0.08
+    stale: float = 2000.0
     smoothing: float = 1.0
     pessimism: float = 0.25
     headroom: float = 2.0
-    huber: float = 1e9
+    huber: float = 2.0
     lag: float = 0.02
-    actor_lag: float = 0.05
+    actor_lag: float = 0.02
     first_heat: float = 0.03
     stepped_entropy: float = 0.1
     thermostat: float = 0.005
-    watch: float = 2.0
-    net_horizon: float = 30.0
-    net_patience: float = 100.0
-    maturity: float = 1e9
+    net_horizon: float = 15.0
+    net_patience: float = 500.0
+    to_end: float = 2.0
+    shared_horizon: float = 0.0
+    maturity: float = 10000.0
     critic_step: float = 0.001
-    actor_step: float = 0.001
+    actor_step: float = 0.0015
     actor_every: float = 2.0
-    entropy: float = 0.0
+    entropy: float = -0.2
     cooling: float = 0.3
     net_youth: float = 1000.0
-    net_recency: float = 1.0
+    span_: float = 10000.0
+    net_recency: float = 1.5
+    curiosity: float = 6.0
+    wd: float = 0.15
+    actor_wd: float = 0.0
+    gentleness: float = 0.03
+    rough: float = 1.0
+    bolder: float = 0.25
+    tether: float = 0.5
 
     # Guides and logs.
     trying: Share = 0.25

@@ -28,6 +28,7 @@ class Descent(State):
 
     steps: int = 0
     step: Unsaved[float] = 0.0
+    decay: Unsaved[float] = 0.0
     lag: Unsaved[float] = 0.0  # the part of the way that the trailing weights catch up
     gradient: Unsaved[Singles]  # (TILE x the widest layer's columns,)
 
@@ -111,7 +112,8 @@ class Layer(State):
                     1 - SQUARE_MEMORY, slope * slope - square + NOT_SUBNORMAL, square
                 )
                 weight, trailing = load_strip(self.weights, place), load_strip(self.trailing, place)
-                weight = weight - descent.step * mean / (root(square) + EPSILON)
+                pull = multiply_add(descent.decay, weight, mean / (root(square) + EPSILON))
+                weight = weight - descent.step * pull
                 store(self.slopes, place, mean)
                 store(self.squares, place, square)
                 store(self.weights, place, weight)

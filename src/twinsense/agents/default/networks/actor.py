@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.networks.batch import BATCH, Batch
+from twinsense.agents.default.networks.critics import Critics
 from twinsense.agents.default.networks.layout import MOVES
 from twinsense.agents.default.networks.policy import NetworkPolicy
 from twinsense.agents.default.tuning import Tuning
@@ -29,6 +30,7 @@ HEATS = (1e-8, 1e2)  # the coldest and the hottest, in units
 class Actor(State):
     """Heats are in the policy's units."""
 
+    lessons: int = 0
     heat: float
     stepped_heat: float
     policy: Unsaved[NetworkPolicy]
@@ -53,21 +55,47 @@ class Actor(State):
             wanted=np.zeros(options),
         )
 
+    def is_sound(self) -> bool:
+        return min(self.heat, self.stepped_heat) > 0
+
     @kernel
-    def improve(
-        self, batch: Batch, critics_tape: Tape, step: float, entropy: float, random: Random
-    ) -> None:
-        actor = self.policy.actor
+    def start_trimming(self) -> None:
+        """At its first guide, whatever it has learned, it departs by nothing but a gentle noise."""
+        policy, last = self.policy, self.policy.actor.last
+        policy.guided, self.lessons, self.heat = True, 0, self.tuning.first_heat
+        last.scale(0.0)
+        for output in range(policy.layout.widths, last.outputs):
+            last.weights[0, output] = last.trailing[0, output] = math.log(self.tuning.gentleness)
+
+    @kernel
+    def improve(self, batch: Batch, critics: Critics, step: float, random: Random) -> None:
+        actor, tuning = self.policy.actor, self.tuning
+        self.lessons += 1
         actor.forward(batch.inputs, self.tape, False)
         batch.draw_actions(self.tape.outputs, random, 1.0)
-        self.consult(batch, critics_tape)
-        self.heat = self.regulate(self.heat, entropy - self.climb(batch))
+        self.consult(batch, critics.tape)
+        toll = tuning.margin + tuning.scepticism / math.sqrt(1 + self.lessons / tuning.lately)
+        entropy = self.climb(batch, self.policy.guided * toll * critics.error * tuning.tether)
+        self.heat = self.regulate(self.heat, self.wanted_entropy() - entropy)
         if len(self.wanted):
-            self.stepped_heat = self.regulate(
-                self.stepped_heat, self.tuning.stepped_entropy - self.imitate(batch)
-            )
+            shortfall = tuning.stepped_entropy - self.imitate(batch)
+            self.stepped_heat = self.regulate(self.stepped_heat, shortfall)
         batch.clear_moves()
-        actor.descend(batch.inputs, self.tape, step, self.tuning.actor_lag)
+        actor.descent.decay = tuning.actor_wd
+        actor.descend(batch.inputs, self.tape, step, tuning.actor_lag)
+
+    @kernel
+    def wanted_entropy(self) -> float:
+        """It falls with age. Under a guide it is low, and rises as trims turn out to pay."""
+        tuning = self.tuning
+        if not self.policy.guided:
+            age = self.lessons * tuning.actor_every / tuning.net_youth
+            return tuning.entropy - tuning.cooling * math.log(1 + age)
+        trim = 0.0
+        for output in range(self.policy.layout.means, self.policy.layout.widths):
+            for mean in self.tape.outputs[output]:
+                trim += min(abs(mean), 1.0) / (BATCH * len(self.policy.layout.smooth))
+        return GAUSSIAN_ENTROPY + math.log(tuning.gentleness + tuning.bolder * trim)
 
     @kernel
     def consult(self, batch: Batch, tape: Tape) -> None:
@@ -85,8 +113,11 @@ class Actor(State):
             critic.first.backward(tape.first.errors, len(batch.moves), self.slopes[index])
 
     @kernel
-    def climb(self, batch: Batch) -> float:
-        """Fill the continuous heads' gradient. Returns their mean entropy."""
+    def climb(self, batch: Batch, toll: float) -> float:
+        """Fill the continuous heads' gradient. Returns their mean entropy.
+
+        A mean of m costs toll x m^2 / 2.
+        """
         layout, tape, entropy = self.policy.layout, self.tape, 0.0
         for index in range(len(batch.moves)):
             for sample in range(BATCH):
@@ -99,7 +130,8 @@ class Actor(State):
                 output = tape.outputs[layout.widths + index, sample]
                 if not LOG_WIDTHS[0] < output < LOG_WIDTHS[1]:
                     along_width = math.copysign(self.heat, output)
-                tape.errors[layout.means + index, sample] = along_draw
+                mean = tape.outputs[layout.means + index, sample]
+                tape.errors[layout.means + index, sample] = along_draw + toll * mean
                 tape.errors[layout.widths + index, sample] = along_width
                 entropy += math.log(width * (1 - move**2) + 1e-12)
         return entropy / batch.moves.size + GAUSSIAN_ENTROPY

@@ -11,6 +11,7 @@ from twinsense.agents.default.networks.actor import Actor
 from twinsense.agents.default.networks.batch import BATCH, Batch
 from twinsense.agents.default.networks.critics import Critics
 from twinsense.agents.default.networks.policy import NetworkPolicy
+from twinsense.agents.default.networks.returns import Returns
 from twinsense.agents.default.networks.sequels import Sequels
 from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
@@ -24,9 +25,11 @@ from twinsense.logs.reading import Reading
 from twinsense.random import Random
 from twinsense.spaces.leeway import GUIDE
 
+WATCHING = 2 * WARM_UP  # steps, in which the sensors get their first three reviews
+
 
 class NetworkLearner(Learner):
-    """It only watches until the sensors have had a few reviews, and two rewards have differed."""
+    """It only watches at first."""
 
     policy: NetworkPolicy
     memory: Memory
@@ -34,6 +37,7 @@ class NetworkLearner(Learner):
     sequels: Sequels
     rewards: Rewards
     selector: Selector
+    returns: Returns
     critics: Critics
     actor: Actor
     batch: Unsaved[Batch]
@@ -51,58 +55,66 @@ class NetworkLearner(Learner):
 
     @kernel
     def learn(self, step: Transition, random: Random) -> None:
-        memory, rewards, tuning = self.memory, self.rewards, self.tuning
-        row, leash = self.chaperone.record(memory, step, random), self.policy.leash
+        memory, policy, critics, leash = self.memory, self.policy, self.critics, self.policy.leash
+        row = self.chaperone.record(memory, step, random)
         memory.novelty[row] = random.fraction()  # so keepsakes are a sample of its whole life
         self.sequels.record(memory, row, step, leash.leeway)
-        rewards.judge(step.reward, step.terminated, step.number)
-        rewards.average(memory, row)
-        self.policy.guided |= leash.holds
+        if leash.holds and not policy.guided:
+            self.actor.start_trimming()
+        self.follow_rewards(row, step)
         surprise = np.sign(step.reward - memory.rewards[max(row - 1, 0)])
-        if memory.steps > tuning.watch * WARM_UP and rewards.high > rewards.low:
-            horizon = tuning.net_horizon + memory.steps / tuning.net_patience
-            rewards.discount = min((1 - 1 / horizon) / (1 - rewards.ending + 1e-9), rewards.gamma)
-            self.policy.level = rewards.level()
+        if memory.steps > WATCHING:
             for _ in range(self.batches):
                 self.teach(row, not step.logged or leash.is_varied(), random)
-            surprise = self.critics.errors[0]
-            if self.policy.guided:  # the logits are then gains, in margins
-                noise = self.chaperone.calibrate(surprise, self.critics.error)
-                self.actor.stepped_heat, leash.noise = tuning.margin * noise, 1 / tuning.margin
-        self.selector.update(memory, step, surprise, self.critics.error, random)
+            surprise = critics.errors[0]
+            if policy.guided:  # the logits are then gains, in margins
+                noise, margin = self.chaperone.calibrate(surprise, critics.error), self.tuning.margin
+                self.actor.stepped_heat, leash.noise = margin * noise, 1 / margin
+        self.selector.update(memory, step, surprise, critics.error, random)
+
+    @kernel
+    def follow_rewards(self, row: int, step: Transition) -> None:
+        """The first reward that differs from the others gives values their scale."""
+        rewards, differed, tuning = self.rewards, self.rewards.differ(), self.tuning
+        rewards.judge(step.reward, step.terminated, step.number)
+        rewards.average(self.memory, row)
+        if rewards.differ() and not differed:
+            self.critics.forget()
+        rewards.lengthen_horizon()
+        horizon = tuning.net_horizon + self.memory.steps / tuning.net_patience ** (
+            rewards.smoothness if tuning.shared_horizon else 1.0
+        )
+        horizon += tuning.to_end / rewards.ending if rewards.ending else 0.0
+        rewards.discount = min((1 - 1 / horizon) / (1 - rewards.ending + 1e-9), rewards.gamma)
+        self.policy.level = rewards.level()
+        self.returns.note(row, self.critics.lessons)
 
     @kernel
     def teach(self, newest: int, actor_too: bool, random: Random) -> None:
-        """The newest step is the batch's first."""
-        memory, sequels, batch, critics, tuning = (
-            self.memory,
-            self.sequels,
-            self.batch,
-            self.critics,
-            self.tuning,
-        )
-        for sample in range(BATCH):
-            row = self.draw(random) if sample else newest
-            self.chaperone.recall(row)
-            batch.set_state(sample, memory.readings[row], memory.masks[row], sequels.leeways[row])
-            batch.set_action(sample, memory.choices[row, APPLIED if sample % 2 else PROPOSED])
-            critics.follow(sample, row, memory, sequels, self.chaperone, self.rewards)
-        critics.bootstrap(self.rewards, self.actor.tape, random)
-        critics.follow_targets()
-        slowing = 1 / math.sqrt(1 + memory.steps / tuning.maturity)
-        critics.regress(batch, tuning.critic_step * slowing)
-        if actor_too and self.policy.critic.descent.steps % int(tuning.actor_every) == 0:
-            entropy = tuning.entropy - tuning.cooling * math.log(
-                1 + memory.steps / tuning.net_youth
-            )
-            self.actor.improve(batch, critics.tape, tuning.actor_step * slowing, entropy, random)
+        critics, tuning = self.critics, self.tuning
+        self.fill_batch(newest, random)
+        self.returns.bootstrap(self.actor.tape, critics.tape, random)
+        slowing = 1 / math.sqrt(1 + critics.lessons / tuning.maturity)
+        critics.regress(self.batch, self.returns, tuning.critic_step * slowing)
+        if actor_too and critics.lessons % int(tuning.actor_every) == 0:
+            self.actor.improve(self.batch, critics, tuning.actor_step * slowing, random)
 
     @kernel
-    def draw(self, random: Random) -> int:
-        """A row of memory. Newer steps are likelier, and keepsakes count as the oldest."""
-        memory = self.memory
-        age = int(random.fraction() ** self.tuning.net_recency * memory.stored())
-        return age if age >= memory.ring else (memory.steps - 1 - age) % memory.ring
+    def fill_batch(self, newest: int, random: Random) -> None:
+        """The newest step comes first. Older ones were another policy's, so get shorter returns."""
+        memory, batch, tuning = self.memory, self.batch, self.tuning
+        for sample in range(BATCH):
+            age = int(random.fraction() ** tuning.net_recency * memory.stored()) if sample else 0
+            row = (newest - age) % memory.ring if age < memory.ring else age
+            self.chaperone.recall(row)
+            batch.set_state(
+                sample, memory.readings[row], memory.masks[row], self.sequels.leeways[row]
+            )
+            batch.set_action(sample, memory.choices[row, APPLIED if sample % 2 else PROPOSED])
+            steps = 1 + tuning.lookahead / max(1 - self.rewards.discount, 0.01) / (
+                1 + age / tuning.stale
+            )
+            self.returns.follow(sample, row, int(steps + random.fraction()))
 
     def recollection(self) -> Recollection:
         known = self.selector.recollection(self.memory)

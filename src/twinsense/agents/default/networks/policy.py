@@ -110,7 +110,7 @@ class NetworkPolicy(Policy):
     @kernel
     def span(self, leeway: Ints) -> float:
         """How far a whole move goes."""
-        return 1.0 if leeway[GUIDE, 0] == UNGUIDED else 2 * self.leash.widest
+        return 2 * self.leash.widest if self.guided or leeway[GUIDE, 0] != UNGUIDED else 1.0
 
     @kernel
     def assess(self, readings: Floats, mask: Bools, assessment: Wandering) -> None:  # type: ignore[override]
@@ -159,7 +159,8 @@ class NetworkPolicy(Policy):
         self.inputs.write(readings, self.seen[layout.sensors :])
         self.actor.answer(self.seen)
         if leeway[GUIDE, 0] != UNGUIDED and not self.guided:
-            self.actor.answers[:] = 0
+            self.actor.answers[: layout.widths] = 0
+            self.actor.answers[layout.widths :] = LOG_WIDTHS[0]
 
     @kernel
     def weigh(self, logits: Singles, mask: Bools) -> None:
