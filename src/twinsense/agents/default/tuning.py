@@ -151,7 +151,7 @@ class Tuning(State):
     """A test passes at a chi-squared of 2 ln(sensors) plus this."""
     least_influence: Share = 0.25
     """Below this relevance, a sensor with no evidence is dropped."""
-    first_news: Share = 0.25
+    first_news: Share = 0.22
     """What the past must add to a prediction, as a correlation: more than a weak model misses."""
-    more_news: Share = 0.1
+    more_news: Share = 0.12
     """The same once the plant is known to hide something, or for a sensor's present reading."""

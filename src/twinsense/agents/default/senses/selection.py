@@ -20,6 +20,7 @@ from twinsense.random import Random
 WARM_UP = 128  # steps before the first review, and so before any learning
 SPAN = 8  # windows that evidence lasts for, and reviews that a bond does
 SLICES = 32  # steps over which a review of many sensors is spread
+LENIENCE = 4  # no evidence renews a slot's lease, so it is longer, and less influence will do
 MOST_CATEGORIES = 16  # that screening can see into
 
 
@@ -161,7 +162,8 @@ class Selector(State):
         self.reviews += 1
         self.influence.compare(noise)
         for sensor in range(len(shares)):
-            is_weak = inputs.is_used[sensor] and shares[sensor] < self.tuning.least_influence
+            least = self.tuning.least_influence / (1 if sensor < slots.sensors else LENIENCE)
+            is_weak = inputs.is_used[sensor] and shares[sensor] < least
             self.idle[sensor] = is_weak and self.reviews > self.leases[sensor]
             if self.idle[sensor]:
                 self.influence.forget(sensor)
@@ -181,5 +183,5 @@ class Selector(State):
         if not self.wiring.inputs.is_used[sensor]:
             self.wiring.connect(memory, sensor, readings[sensor], random)
             self.admissions[sensor] += 1
-        usual = 1 if sensor < len(self.trusted) else SPAN // 2  # nothing renews a slot's lease
+        usual = 1 if sensor < len(self.trusted) else LENIENCE
         self.leases[sensor] = self.reviews + 1 + (usual << min(self.admissions[sensor], 30))

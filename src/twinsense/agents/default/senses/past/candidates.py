@@ -8,7 +8,7 @@ from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.senses.past.columns import Columns
 from twinsense.agents.past import Slots
 from twinsense.formats.past import MOST_STAGES
-from twinsense.jit import Bools, Floats, Ints, Singles, State, Unsaved, kernel
+from twinsense.jit import Bools, Ints, Singles, State, Unsaved, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, store
 
 
@@ -39,7 +39,6 @@ TAPS = [
 ]
 CANDIDATES = len(TAPS) * LANES
 NEGLIGIBLE = 1e-12  # keeps a fading line out of the range where processors crawl
-CLEAR_LEAD = 8  # votes, which no reading of a sensor that keeps moving gets
 
 
 class Candidates(State):
@@ -47,8 +46,6 @@ class Candidates(State):
 
     sources: Columns
     lines: Singles  # (MENU, MOST_STAGES, sources)
-    usual: Floats  # (sources,), the reading of most steps, if there is one
-    lead: Ints  # (sources,), its margin in Boyer and Moore's vote
     categories: Unsaved[Ints]  # (readings,)
     tapped: Unsaved[Ints]  # (TAPS,), the line of each
     stages: Unsaved[Ints]  # (TAPS,)
@@ -64,8 +61,6 @@ class Candidates(State):
         return cls(
             sources=Columns.of(LANES, len(categories), heads),
             lines=aligned_zeros(len(MENU), MOST_STAGES, LANES),
-            usual=np.zeros(LANES),
-            lead=np.zeros(LANES, np.int64),
             categories=categories,
             tapped=tapped,
             stages=stages,
@@ -76,22 +71,13 @@ class Candidates(State):
         )
 
     @kernel
-    def note(self, memory: Memory, row: int, rate: float) -> None:
-        """Let a step tell of the sources' scales and usual readings. A rate of 1 starts afresh."""
-        self.sources.note(memory, row, rate)
-        for lane, value in enumerate(self.sources.values[: self.sources.count]):
-            if rate == 1 or not self.lead[lane]:
-                self.usual[lane], self.lead[lane] = value, 0
-            self.lead[lane] += 1 if value == self.usual[lane] else -1
-
-    @kernel
     def arrive(self, memory: Memory, row: int, begins: bool) -> None:
         """At a step. Before an episode's first, the actions are taken to have been their means."""
         sources = self.sources
         self.now[:] = 0
         sources.read(memory, row, self.now)
         for lane in range(LANES):
-            moves = lane < sources.count and sources.values[lane] != self.usual[lane]
+            moves = lane < sources.count and sources.values[lane] != sources.usual[lane]
             self.rates[LATCH, lane] = moves
         for lane in range(LANES * begins):
             is_sensor = lane < sources.count and sources.sources[lane] < sources.width
@@ -127,7 +113,7 @@ class Candidates(State):
         if source >= self.sources.width:
             return bool(not self.relative[tap] and line != LATCH and self.rates[line, 0] > 0)
         if line == LATCH:
-            return bool(self.lead[lane] > CLEAR_LEAD)
+            return self.sources.has_usual(lane)
         return not (self.relative[tap] and self.categories[source])
 
     @kernel
@@ -138,7 +124,7 @@ class Candidates(State):
         slot, head = slots.claim(source), source - slots.width
         slots.stages[slot], slots.relative[slot] = self.stages[tap], self.relative[tap]
         slots.rates[slot] = 1 if line == LATCH else self.rates[line, 0]
-        slots.skipped[slot] = self.usual[lane] if line == LATCH else np.nan
+        slots.skipped[slot] = self.sources.usual[lane] if line == LATCH else np.nan
         slots.starts[slot] = np.nan
         if head >= 0:
             slots.starts[slot] = self.sources.scales.means[lane] / max(slots.heads.highest[head], 1)

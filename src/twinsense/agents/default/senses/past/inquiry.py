@@ -14,7 +14,6 @@ from twinsense.agents.transition import NONE
 from twinsense.jit import Ints, State, kernel
 from twinsense.random import Random
 
-SAMPLE = 1024  # steps; or a quarter of those that it looks over, if that is more
 GLANCE = 128  # steps that give the scales
 BLOCKS = 128
 
@@ -33,6 +32,7 @@ class Inquiry(State):
     walk: Walk
     fitted: int = 0  # the number of the next step of the first round
     is_solved: bool = False
+    share: float = 1.0  # of the steps, that are in the sample
 
     @classmethod
     def of(cls, categories: Ints, heads: int) -> Self:
@@ -48,10 +48,10 @@ class Inquiry(State):
         )
 
     @kernel
-    def begin(self, memory: Memory, steps: int, random: Random) -> None:
-        """On this many of the latest steps."""
+    def begin(self, memory: Memory, steps: int, sample: int, random: Random) -> None:
+        """On a sample of about this size, from this many of the latest steps."""
         first = self.fitted = memory.steps - steps
-        self.is_solved = False
+        self.is_solved, self.share = False, sample / steps
         self.walk.cover(first, memory.steps)
         self.present.begin(random)
         self.testimony.begin(self.present.plain)
@@ -62,7 +62,7 @@ class Inquiry(State):
             )
             self.present.inputs.note(memory, row, rate)
             self.outcomes.note(memory, row, memory.steps, rate)
-            self.candidates.note(memory, row, rate)
+            self.candidates.sources.note(memory, row, rate)
             self.strangers.note(memory, row, rate)
 
     @kernel
@@ -84,10 +84,8 @@ class Inquiry(State):
     @kernel
     def is_sampled(self, memory: Memory, number: int) -> bool:
         """Choosing by the outcome makes no link between it and the past."""
-        share = max(SAMPLE / (self.walk.end - self.walk.first), 1 / 4)
         turns = number * GOLDEN
-        reward = memory.rewards[number % memory.ring]
-        return turns - int(turns) < share or self.outcomes.is_unusual(reward)
+        return turns - int(turns) < self.share or self.outcomes.is_rare(memory, number % memory.ring)
 
     @kernel
     def describe(self, memory: Memory, number: int, place: int) -> None:
@@ -127,22 +125,20 @@ class Inquiry(State):
         return count
 
     @kernel
-    def best(self, first: int, end: int, threshold: float, least: float) -> int:
-        """Among these witnesses, the one that tells most of an outcome which any tells enough of.
+    def best(self, first: int, end: int, threshold: float, least: float, for_reward: float) -> int:
+        """Of these witnesses, the one that tells most of an outcome of which any tells enough.
 
-        Where the present explains little, there is little that its model can have missed, so less
-        is enough. Returns NONE if there is no such outcome.
+        That is more than `least`, or `for_reward` if the outcome is made of the reward.
         """
-        present, best, most = self.present, NONE, 0.0
+        best, most = NONE, 0.0
         for outcome in range(OUTCOMES):
             leader, leading, telling = NONE, 0.0, 0.0
             for witness in range(first, end):
-                whole, new = self.testimony.weigh(present, witness, outcome, threshold)
-                if whole and (witness >= CANDIDATES or self.candidates.is_possible(witness)):
-                    telling = max(telling, whole)
-                    if new > leading:
-                        leader, leading = witness, new
-            leniency = math.sqrt(min(2 * present.explained(outcome), 1)) if outcome > TARGETS else 1
-            if telling > least * leniency and leading > most:
+                news, merit = self.testimony.weigh(self.present, witness, outcome, threshold)
+                if news and (witness >= CANDIDATES or self.candidates.is_possible(witness)):
+                    telling = max(telling, news)
+                    if merit > leading:
+                        leader, leading = witness, merit
+            if telling > (least if outcome < TARGETS else for_reward) and leading > most:
                 best, most = leader, leading
         return best

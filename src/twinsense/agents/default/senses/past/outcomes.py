@@ -5,69 +5,71 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.default.senses.evidence import Standardiser
-from twinsense.agents.default.senses.past.columns import Columns
+from twinsense.agents.default.senses.past.columns import PLAIN, REWARD, Columns
 from twinsense.agents.default.senses.past.present import OUTCOMES, TERMS
 from twinsense.agents.past import LARGEST
-from twinsense.jit import Floats, Singles, State, Unsaved, kernel
+from twinsense.jit import Ints, Singles, State, kernel
 
-TARGETS = OUTCOMES // 2  # the other outcomes are the reward, alone and times a term of the present
+TARGETS = OUTCOMES // 2  # the other outcomes are the reward, times terms of the present
 FARTHEST = 4.0  # deviations that an outcome can be from its mean
-UNUSUAL = 2.5  # deviations from their mean, beyond which rewards are too few to leave any out
 
 
 class Outcomes(State):
     """Of steps from a log, the outcomes can be the actions instead, so that it can be imitated."""
 
     targets: Columns  # sensors, or else actions
-    rewards: Standardiser
+    reward: Columns
+    factors: Ints  # the terms that multiply the reward. They show what matters only to an action.
     imitating: bool = False
     horizon: int = 1  # steps over which a change is taken
-    terms: int = 1  # that can multiply the reward
-    first_term: int = 0
-    reward: Unsaved[Floats]  # (1,)
 
     @classmethod
     def of(cls, width: int, heads: int) -> Self:
         """For steps with this many readings and heads."""
-        targets = Columns.of(TARGETS, width, heads)
-        return cls(targets=targets, rewards=Standardiser.of(1), reward=np.zeros(1))
+        targets, reward = Columns.of(TARGETS, width, heads), Columns.of(1, width, heads)
+        reward.sources[0], reward.categories[0], reward.count = REWARD, PLAIN, 1
+        return cls(targets=targets, reward=reward, factors=np.zeros(OUTCOMES - TARGETS, np.int64))
 
     def is_sound(self) -> bool:
-        sensors = self.targets.sources[: self.targets.count] < self.targets.width
-        return self.first_term >= 0 and 0 < self.terms <= TERMS and (self.imitating or all(sensors))
+        sources = self.targets.sources[: self.targets.count]
+        return bool(
+            np.all((self.factors >= 0) & (self.factors < TERMS))
+            and (self.imitating or np.all((sources >= 0) & (sources < self.targets.width)))
+        )
 
     @kernel
     def note(self, memory: Memory, row: int, end: int, rate: float) -> None:
         """Let a step tell of the outcomes' scales. Steps from `end` on are not looked at."""
         self.gather(memory, row, end)
         self.targets.scales.note(self.targets.values[: self.targets.count], rate)
-        self.rewards.note(self.reward, rate)
+        self.reward.note(memory, row, rate)
 
     @kernel
-    def is_unusual(self, reward: float) -> bool:
-        distance = abs(reward - self.rewards.means[0])
-        return not self.imitating and bool(distance > UNUSUAL * self.rewards.deviations[0])
+    def is_rare(self, memory: Memory, row: int) -> bool:
+        """Whether steps with such an ending or reward are too few to leave any out of a sample."""
+        column, scales, reward = self.reward, self.reward.scales, memory.rewards[row]
+        if self.imitating or memory.terminated[row]:
+            return not self.imitating
+        if column.has_usual(0):
+            return bool(reward != column.usual[0])
+        return bool(abs(reward - scales.means[0]) > FARTHEST * scales.deviations[0])
 
     @kernel
     def read(self, memory: Memory, row: int, end: int, terms: Singles, outcomes: Singles) -> None:
-        """The reward's products show a past that matters only to one action, or in one place."""
-        targets = self.targets
         self.gather(memory, row, end)
         outcomes[:] = 0
-        targets.scales.score(targets.values[: targets.count], outcomes)
+        self.targets.scales.score(self.targets.values[: self.targets.count], outcomes)
         if not self.imitating:
-            self.rewards.score(self.reward, outcomes[TARGETS:])
+            self.reward.read(memory, row, outcomes[TARGETS:])
         for outcome in range(TARGETS + 1):
             outcomes[outcome] = min(max(outcomes[outcome], -FARTHEST), FARTHEST)
-        for index in range(min(self.terms, OUTCOMES - TARGETS) - 1):
-            term = 1 + (self.first_term + index) % (self.terms - 1)
-            outcomes[TARGETS + 1 + index] = outcomes[TARGETS] * terms[term]
+        reward = outcomes[TARGETS]
+        for index, term in enumerate(self.factors):
+            outcomes[TARGETS + index] = reward * terms[term]
 
     @kernel
     def gather(self, memory: Memory, row: int, end: int) -> None:
         targets, last = self.targets, row
-        self.reward[0] = memory.rewards[row]
         targets.gather(memory, row)
         if self.imitating:
             return

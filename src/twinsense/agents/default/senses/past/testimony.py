@@ -11,6 +11,7 @@ from twinsense.agents.default.senses.past.present import (
     BATCH,
     FIRST_TERM,
     OUTCOMES,
+    RIDGE,
     TERMS,
     Present,
     add_multiple,
@@ -24,7 +25,7 @@ STRANGERS = 64  # unused sensors, whose present readings follow the candidates
 WITNESSES = CANDIDATES + STRANGERS
 RICH, PLAIN, TERM = 0, OUTCOMES, 2 * OUTCOMES  # where each kind of series starts
 SERIES = TERM + TERMS
-REDUNDANCY = 0.05  # the part of a witness's variance that counts against it though it is explained
+LITTLE = 0.05  # keeps a share of a variance from 0, where a division by it would blow up noise
 
 
 class Testimony(State):
@@ -90,23 +91,29 @@ class Testimony(State):
     def weigh(
         self, present: Present, witness: int, outcome: int, threshold: float
     ) -> tuple[float, float]:
-        """What a witness adds to the present: as a correlation of the wholes, and of what is new.
+        """A witness's news about an outcome, and its merit as the next input. Both can be 0.
 
-        Both are 0 unless the chi-squared passes the threshold. A model that misses part of what
-        the present tells leaves that to the past. Then the rich fit leaves it less than the plain
-        one, and a richer still would leave less again: so twice that fall is taken off.
+        The news is a correlation: the covariance that the rich fit leaves, over the two whole
+        spreads. What a model misses of the present looks like news too. But then the rich fit
+        leaves less than the plain one, and a richer would leave less again, so that fall is taken
+        off once more. And where the present explains little of either, it can have missed little.
         """
         sums, series = self.products.sums[0], RICH if witness < CANDIDATES else PLAIN
         if not self.products.chi_squared(0, series + outcome, witness) > threshold:
             return 0.0, 0.0
-        own = sums[series + outcome, witness]
-        found, plainly = abs(own), sums[PLAIN + outcome, witness] * np.sign(own)
+        found = abs(sums[series + outcome, witness])
+        plainly = sums[PLAIN + outcome, witness] * np.sign(sums[series + outcome, witness])
+        whole = self.powers[witness] - sums[TERM, witness] ** 2 / present.steps
+        # The blocks' spread is too low if one rare step holds all of the outcome's.
+        unexplained = present.variances[outcome] * (1 - present.explained(outcome))
+        if not found**2 > threshold * max(self.own[witness], RIDGE * self.powers[witness]) * unexplained:
+            return 0.0, 0.0
         if witness < CANDIDATES:
             found *= present.steps / present.freedom()
-            found -= 2 * max(plainly - found, 0.0)
-        found /= math.sqrt(present.variances[outcome] * present.steps)
-        whole = self.powers[witness] - sums[TERM, witness] ** 2 / present.steps
-        if not (found > 0 and whole > 1e-4 * self.powers[witness]):
+            found -= max(plainly - found, 0.0)
+        if not (found > 0 and whole > RIDGE * self.powers[witness]):
             return 0.0, 0.0
-        new = max(self.own[witness], 0.0) + REDUNDANCY * whole
-        return found / math.sqrt(whole), found / math.sqrt(new)
+        own = min(max(self.own[witness] / whole, 0.0), 1.0)
+        doubt = min(2 * (present.explained(outcome) + 1 - own) + LITTLE, 1.0)
+        spread = whole * present.variances[outcome] * present.steps
+        return found / math.sqrt(spread * doubt), plainly / math.sqrt(spread * (own + LITTLE))
