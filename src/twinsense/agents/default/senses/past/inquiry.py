@@ -1,6 +1,5 @@
 """One search of remembered steps for something that predicts what the present does not."""
 
-import math
 from typing import Self
 
 from twinsense.agents.default.memory import GOLDEN, Memory
@@ -85,7 +84,9 @@ class Inquiry(State):
     def is_sampled(self, memory: Memory, number: int) -> bool:
         """Choosing by the outcome makes no link between it and the past."""
         turns = number * GOLDEN
-        return turns - int(turns) < self.share or self.outcomes.is_rare(memory, number % memory.ring)
+        return turns - int(turns) < self.share or self.outcomes.is_rare(
+            memory, number % memory.ring
+        )
 
     @kernel
     def describe(self, memory: Memory, number: int, place: int) -> None:

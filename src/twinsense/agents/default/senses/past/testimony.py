@@ -106,7 +106,10 @@ class Testimony(State):
         whole = self.powers[witness] - sums[TERM, witness] ** 2 / present.steps
         # The blocks' spread is too low if one rare step holds all of the outcome's.
         unexplained = present.variances[outcome] * (1 - present.explained(outcome))
-        if not found**2 > threshold * max(self.own[witness], RIDGE * self.powers[witness]) * unexplained:
+        if (
+            not found**2
+            > threshold * max(self.own[witness], RIDGE * self.powers[witness]) * unexplained
+        ):
             return 0.0, 0.0
         if witness < CANDIDATES:
             found *= present.steps / present.freedom()
