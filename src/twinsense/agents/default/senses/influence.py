@@ -18,6 +18,7 @@ class Influence(State):
 
     on_value: Floats  # (sensors,), mean squares
     on_choice: Floats  # (sensors,)
+    differing: Floats  # (sensors,), the share of swaps that changed the reading
     shares: Floats  # (sensors,), from 0 to 1
     heads: Unsaved[Heads]
     readings: Unsaved[Floats]  # (sensors,)
@@ -27,11 +28,12 @@ class Influence(State):
     @classmethod
     def of(cls, sensors: int, heads: Heads) -> Self:
         """With nothing measured yet."""
-        on_value, on_choice, shares, readings = np.zeros((4, sensors))
+        on_value, on_choice, differing, shares, readings = np.zeros((5, sensors))
         outputs, swapped = np.zeros((2, 1 + heads.first[-1]))
         return cls(
             on_value=on_value,
             on_choice=on_choice,
+            differing=differing,
             shares=shares,
             heads=heads,
             readings=readings,
@@ -72,6 +74,8 @@ class Influence(State):
             shift = swapped[0] - self.outputs[0]
             self.on_value[sensor] += rate * (shift * shift - self.on_value[sensor])
             self.on_choice[sensor] += rate * (variance - self.on_choice[sensor])
+            differs = here[sensor] != other[sensor]
+            self.differing[sensor] += rate * (differs - self.differing[sensor])
 
     @kernel
     def compare(self, noise: float) -> None:
@@ -90,8 +94,14 @@ class Influence(State):
             shares[sensor] /= strongest
 
     @kernel
+    def is_below(self, sensor: int, least: float) -> bool:
+        """Whether its share is, over the swaps that change it. So a rare flag is judged fairly."""
+        return bool(self.shares[sensor] < least * math.sqrt(self.differing[sensor]))
+
+    @kernel
     def forget(self, sensor: int) -> None:
-        self.on_value[sensor] = self.on_choice[sensor] = self.shares[sensor] = 0.0
+        self.on_value[sensor] = self.on_choice[sensor] = 0.0
+        self.differing[sensor] = self.shares[sensor] = 0.0
 
 
 @kernel
