@@ -56,7 +56,7 @@ class Slot(Record, kind="slot"):
             return f"{name}, last unusual reading"
         if self.rate == 0:
             return f"{name}, {'change since' if self.relative else 'at'} the episode's start"
-        age = self.stages / self.rate
+        age = round(self.stages / self.rate, 1)
         steps = f"{age:g} step{'s' * (age != 1)}"
         if self.rate == 1:
             return f"{name}, change over {steps}" if self.relative else f"{name}, {steps} ago"

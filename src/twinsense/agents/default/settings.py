@@ -21,6 +21,7 @@ from twinsense.agents.default.networks.returns import Returns
 from twinsense.agents.default.networks.sequels import Sequels
 from twinsense.agents.default.networks.wiring import NetworkWiring
 from twinsense.agents.default.rewards import Rewards
+from twinsense.agents.default.senses.past.inquiry import Inquiry
 from twinsense.agents.default.senses.screening import Screen
 from twinsense.agents.default.senses.selection import Selector
 from twinsense.agents.default.tables.keeper import TableKeeper
@@ -92,6 +93,7 @@ class Default(Settings):
             model
             + self._capacity(sensors, actions) * self._row_bytes(sensors, actions)
             + Screen.nbytes(sensors.count, actions.options - len(actions.sizes))
+            + Inquiry.nbytes()
         )
 
     def build(self, sensors: Sensors, actions: Actions, source: np.random.Generator) -> Learner:

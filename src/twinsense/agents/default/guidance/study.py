@@ -27,7 +27,7 @@ def study(
     log: Reading, actions: StoredActions, leash: Leash, selector: Selector, memory: Memory
 ) -> None:
     """A habit that explains this log nearly as well as a new one stays, as it has seen more."""
-    slots, old = selector.historian.slots, leash.stored().habit
+    slots, old = selector.inquirer.slots, leash.stored().habit
     examples = Examples(log, memory.categories[: slots.sensors], slots.heads, actions)
     room = max(len(slots.sources) - slots.held() - SPARE_SLOTS, 0)
     new = clone(examples, room, generator(0, "cloning"))

@@ -48,7 +48,7 @@ class NetworkLearner(Learner):
         return self.policy
 
     def slots(self) -> Slots:
-        return self.selector.historian.slots
+        return self.selector.inquirer.slots
 
     def study(self, log: Reading, actions: StoredActions) -> None:
         study(log, actions, self.policy.leash, self.selector, self.memory)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.default.senses.evidence import Correlations, Standardiser
+from twinsense.agents.default.senses.evidence import FARTHEST, Correlations, Standardiser
 from twinsense.agents.heads import Heads
 from twinsense.agents.transition import Transition
 from twinsense.approximators.pairs.tables import NOBODY
@@ -120,7 +120,9 @@ class Screen(State):
         self.readings.score(self.values, changes)
         neighbour = self.last if step.terminated else following
         for sensor in range(len(now)):
-            changes[sensor] -= positions[sensor]
+            # A few faults would drown all the other changes.
+            is_fair = max(abs(changes[sensor]), abs(positions[sensor])) < FARTHEST
+            changes[sensor] = (changes[sensor] - positions[sensor]) * is_fair
             self.distances[sensor] += np.float32(rate) * (
                 abs(positions[sensor]) - self.distances[sensor]
             )

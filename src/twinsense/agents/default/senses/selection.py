@@ -7,7 +7,7 @@ import numpy as np
 
 from twinsense.agents.default.memory import APPLIED, Memory
 from twinsense.agents.default.senses.influence import Influence
-from twinsense.agents.default.senses.past.historian import Historian
+from twinsense.agents.default.senses.past.inquirer import Inquirer
 from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.default.tuning import Tuning
@@ -31,7 +31,7 @@ class Selector(State):
     wiring: Wiring
     screen: Screen
     influence: Influence
-    historian: Historian
+    inquirer: Inquirer
     leases: Ints  # (readings,), the review until which evidence keeps each in use
     admissions: Ints  # (readings,)
     required: Bools  # (readings,), those that a habit reads, on which outcomes may then depend
@@ -65,7 +65,7 @@ class Selector(State):
             wiring=wiring,
             screen=Screen.of(categories, heads, ordered),
             influence=Influence.of(width, heads),
-            historian=Historian.of(slots, wiring.inputs, ordered, tuning),
+            inquirer=Inquirer.of(slots, wiring.inputs, ordered, tuning),
             leases=np.zeros(width, np.int64),
             admissions=np.zeros(width, np.int64),
             required=np.zeros(width, bool),
@@ -103,10 +103,10 @@ class Selector(State):
         if self.has_choices:
             self.screen.watch(step, surprise, memory.readings[memory.spread_row(memory.steps)])
             self.admit_wakers(memory, step.readings, random)
-        if memory.steps % BLOCK == 0 and (self.has_choices or self.historian.slots.end):
+        if memory.steps % BLOCK == 0 and (self.has_choices or self.inquirer.slots.end):
             self.measure_influence(memory, random)
         self.wiring.tend(memory, step.readings)
-        found = self.historian.update(memory, step.logged)
+        found = self.inquirer.update(memory)
         if found != NONE:
             self.admit(memory, found, memory.readings[(memory.steps - 1) % memory.ring], random)
         self.waited += 1
@@ -168,7 +168,7 @@ class Selector(State):
     @kernel
     def conclude(self, memory: Memory, noise: float) -> None:
         """Drop the sensors that have neither evidence nor influence."""
-        inputs, shares, slots = self.wiring.inputs, self.influence.shares, self.historian.slots
+        inputs, shares, slots = self.wiring.inputs, self.influence.shares, self.inquirer.slots
         self.reviews += 1
         self.influence.compare(noise)
         for sensor in range(len(shares)):

@@ -56,7 +56,7 @@ class TableLearner(Learner):
         return self.policy
 
     def slots(self) -> Slots:
-        return self.selector.historian.slots
+        return self.selector.inquirer.slots
 
     def study(self, log: Reading, actions: StoredActions) -> None:
         study(log, actions, self.policy.leash, self.selector, self.memory)

@@ -79,6 +79,8 @@ class Candidates(State):
         for lane in range(LANES):
             moves = lane < sources.count and sources.values[lane] != sources.usual[lane]
             self.rates[LATCH, lane] = moves
+            if sources.is_fault(lane, self.now[lane]):
+                self.now[lane] = self.lines[0, 0, lane]
         for lane in range(LANES * begins):
             is_sensor = lane < sources.count and sources.sources[lane] < sources.width
             for line in range(len(self.depths)):

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.memory import APPLIED, Memory
-from twinsense.agents.default.senses.evidence import Standardiser
+from twinsense.agents.default.senses.evidence import FARTHEST, Standardiser
 from twinsense.jit import Floats, Ints, Singles, State, Unsaved, kernel
 
 REWARD = -1
@@ -83,3 +83,8 @@ class Columns(State):
     def read(self, memory: Memory, row: int, scores: Singles) -> None:
         self.gather(memory, row)
         self.scales.score(self.values[: self.count], scores)
+
+    @kernel
+    def is_fault(self, column: int, score: float) -> bool:
+        """Whether a score is off the scale, and not just a flag's rare value."""
+        return abs(score) >= FARTHEST and not self.has_usual(column)

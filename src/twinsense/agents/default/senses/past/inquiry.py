@@ -6,8 +6,16 @@ from twinsense.agents.default.memory import GOLDEN, Memory
 from twinsense.agents.default.senses.past.candidates import CANDIDATES, Candidates
 from twinsense.agents.default.senses.past.columns import Columns
 from twinsense.agents.default.senses.past.outcomes import TARGETS, Outcomes
-from twinsense.agents.default.senses.past.present import BATCH, FIRST_TERM, OUTCOMES, Present
-from twinsense.agents.default.senses.past.testimony import STRANGERS, Testimony
+from twinsense.agents.default.senses.past.present import (
+    BATCH,
+    FIRST_TERM,
+    OUTCOMES,
+    ROW,
+    TERMS,
+    UNITS,
+    Present,
+)
+from twinsense.agents.default.senses.past.testimony import SERIES, STRANGERS, WITNESSES, Testimony
 from twinsense.agents.default.senses.past.walk import Walk
 from twinsense.agents.transition import NONE
 from twinsense.jit import Ints, State, kernel
@@ -46,6 +54,12 @@ class Inquiry(State):
             walk=Walk(),
         )
 
+    @staticmethod
+    def nbytes() -> int:
+        """Of the matrices, which are nearly all of it."""
+        fits = ROW * (2 * ROW + TERMS + BATCH) + TERMS * UNITS
+        return 4 * (fits + WITNESSES * (3 * SERIES + BATCH) + SERIES * BATCH)
+
     @kernel
     def begin(self, memory: Memory, steps: int, sample: int, random: Random) -> None:
         """On a sample of about this size, from this many of the latest steps."""
@@ -81,26 +95,24 @@ class Inquiry(State):
         return False
 
     @kernel
-    def is_sampled(self, memory: Memory, number: int) -> bool:
-        """Choosing by the outcome makes no link between it and the past."""
-        turns = number * GOLDEN
-        return turns - int(turns) < self.share or self.outcomes.is_rare(
-            memory, number % memory.ring
-        )
+    def draw(self, memory: Memory, number: int, place: int) -> bool:
+        """If a step is in the sample, fill in this row of the present's, and return True.
 
-    @kernel
-    def describe(self, memory: Memory, number: int, place: int) -> None:
-        row, described = number % memory.ring, self.present.rows[place]
-        self.present.describe(memory, row, place)
+        Choosing steps by their outcomes makes no link between those and the past.
+        """
+        row, turns = number % memory.ring, number * GOLDEN
+        is_chosen = turns - int(turns) < self.share or self.outcomes.is_rare(memory, row)
+        if not (is_chosen and self.present.describe(memory, row, place)):
+            return False
+        described = self.present.rows[place]
         self.outcomes.read(memory, row, self.walk.end, described[FIRST_TERM:], described[:OUTCOMES])
+        return True
 
     @kernel
     def fit(self, memory: Memory) -> None:
         count = 0
         while count < BATCH and self.fitted < self.walk.end:
-            if self.is_sampled(memory, self.fitted):
-                self.describe(memory, self.fitted, count)
-                count += 1
+            count += self.draw(memory, self.fitted, count)
             self.fitted += 1
         self.present.add(count)
 
@@ -113,8 +125,7 @@ class Inquiry(State):
             if number == NONE:
                 break
             self.candidates.arrive(memory, number % memory.ring, self.walk.begins)
-            if self.is_sampled(memory, number):
-                self.describe(memory, number, count)
+            if self.draw(memory, number, count):
                 self.present.misses(count, testimony.series[count])
                 self.candidates.read(testimony.witnesses[count])
                 self.strangers.read(

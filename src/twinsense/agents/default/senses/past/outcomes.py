@@ -15,12 +15,11 @@ FARTHEST = 4.0  # deviations that an outcome can be from its mean
 
 
 class Outcomes(State):
-    """Of steps from a log, the outcomes can be the actions instead, so that it can be imitated."""
+    """Each is standardised, and clipped so that no fault outweighs the rest."""
 
-    targets: Columns  # sensors, or else actions
+    targets: Columns  # sensors
     reward: Columns
     factors: Ints  # the terms that multiply the reward. They show what matters only to an action.
-    imitating: bool = False
     horizon: int = 1  # steps over which a change is taken
 
     @classmethod
@@ -34,7 +33,7 @@ class Outcomes(State):
         sources = self.targets.sources[: self.targets.count]
         return bool(
             np.all((self.factors >= 0) & (self.factors < TERMS))
-            and (self.imitating or np.all((sources >= 0) & (sources < self.targets.width)))
+            and np.all((sources >= 0) & (sources < self.targets.width))
         )
 
     @kernel
@@ -48,8 +47,8 @@ class Outcomes(State):
     def is_rare(self, memory: Memory, row: int) -> bool:
         """Whether steps with such an ending or reward are too few to leave any out of a sample."""
         column, scales, reward = self.reward, self.reward.scales, memory.rewards[row]
-        if self.imitating or memory.terminated[row]:
-            return not self.imitating
+        if memory.terminated[row]:
+            return True
         if column.has_usual(0):
             return bool(reward != column.usual[0])
         return bool(abs(reward - scales.means[0]) > FARTHEST * scales.deviations[0])
@@ -59,8 +58,7 @@ class Outcomes(State):
         self.gather(memory, row, end)
         outcomes[:] = 0
         self.targets.scales.score(self.targets.values[: self.targets.count], outcomes)
-        if not self.imitating:
-            self.reward.read(memory, row, outcomes[TARGETS:])
+        self.reward.read(memory, row, outcomes[TARGETS:])
         for outcome in range(TARGETS + 1):
             outcomes[outcome] = min(max(outcomes[outcome], -FARTHEST), FARTHEST)
         reward = outcomes[TARGETS]
@@ -71,8 +69,6 @@ class Outcomes(State):
     def gather(self, memory: Memory, row: int, end: int) -> None:
         targets, last = self.targets, row
         targets.gather(memory, row)
-        if self.imitating:
-            return
         for _ in range(self.horizon - 1):
             if 0 <= memory.later[last] < end:
                 last = memory.later[last] % memory.ring

@@ -62,16 +62,19 @@ class Present(State):
                 self.links[1 + random.below(self.inputs.count), unit] = random.uniform(-0.8, 0.8)
 
     @kernel
-    def describe(self, memory: Memory, row: int, place: int) -> None:
-        """Fill in one of `rows`, but for its outcomes."""
+    def describe(self, memory: Memory, row: int, place: int) -> bool:
+        """Fill in one of `rows`, but for its outcomes. Returns whether it is free of faults."""
         terms, units = self.rows[place, FIRST_TERM:], self.rows[place, FIRST_UNIT:FIRST_TERM]
         terms[0] = 1
         self.inputs.read(memory, row, terms[1:])
         copy(self.links[0], units)
         for term in range(1, 1 + self.inputs.count):
+            if self.inputs.is_fault(term - 1, terms[term]):
+                return False
             add_multiple(self.links[term], terms[term], units)
         for unit in range(UNITS):
             units[unit] = max(units[unit], np.float32(0))
+        return True
 
     @kernel
     def add(self, count: int) -> None:
@@ -87,8 +90,8 @@ class Present(State):
         """Gauss-Jordan elimination in place: on the plain terms, and then on all else."""
         moments, size = self.moments, FIRST_TERM + 1 + self.inputs.count
         for outcome in range(OUTCOMES):
-            mean = moments[FIRST_TERM, outcome] / self.steps
-            self.variances[outcome] = moments[outcome, outcome] / self.steps - mean * mean
+            mean = moments[FIRST_TERM, outcome] / max(self.steps, 1)
+            self.variances[outcome] = moments[outcome, outcome] / max(self.steps, 1) - mean * mean
         for pivot in range(FIRST_UNIT, size):
             moments[pivot, pivot] += RIDGE * (moments[pivot, pivot] + 0.01 * self.steps)
         for pivot in range(FIRST_TERM, FIRST_TERM + self.plain):

@@ -99,24 +99,28 @@ class Testimony(State):
         off once more. And where the present explains little of either, it can have missed little.
         """
         sums, series = self.products.sums[0], RICH if witness < CANDIDATES else PLAIN
-        if not self.products.chi_squared(0, series + outcome, witness) > threshold:
+        if not self.is_significant(present, witness, series, outcome, threshold):
             return 0.0, 0.0
         found = abs(sums[series + outcome, witness])
         plainly = sums[PLAIN + outcome, witness] * np.sign(sums[series + outcome, witness])
-        whole = self.powers[witness] - sums[TERM, witness] ** 2 / present.steps
-        # The blocks' spread is too low if one rare step holds all of the outcome's.
-        unexplained = present.variances[outcome] * (1 - present.explained(outcome))
-        if (
-            not found**2
-            > threshold * max(self.own[witness], RIDGE * self.powers[witness]) * unexplained
-        ):
-            return 0.0, 0.0
         if witness < CANDIDATES:
             found *= present.steps / present.freedom()
             found -= max(plainly - found, 0.0)
+        whole = self.powers[witness] - sums[TERM, witness] ** 2 / present.steps
         if not (found > 0 and whole > RIDGE * self.powers[witness]):
             return 0.0, 0.0
         own = min(max(self.own[witness] / whole, 0.0), 1.0)
         doubt = min(2 * (present.explained(outcome) + 1 - own) + LITTLE, 1.0)
         spread = whole * present.variances[outcome] * present.steps
         return found / math.sqrt(spread * doubt), plainly / math.sqrt(spread * (own + LITTLE))
+
+    @kernel
+    def is_significant(
+        self, present: Present, witness: int, series: int, outcome: int, threshold: float
+    ) -> bool:
+        """By the blocks' spread, which allows for drift, and by the steps', for rare events."""
+        if not self.products.chi_squared(0, series + outcome, witness) > threshold:
+            return False
+        unexplained = present.variances[outcome] * (1 - present.explained(outcome))
+        variance = max(self.own[witness], RIDGE * self.powers[witness]) * unexplained
+        return bool(self.products.sums[0, series + outcome, witness] ** 2 > threshold * variance)

@@ -24,7 +24,7 @@ SMALLEST_SAMPLE, LARGEST_SAMPLE = 1024, 3072  # of those
 HORIZONS = (1, 4, 16)  # steps
 
 
-class Historian(State):
+class Inquirer(State):
     """Inquiries grow rarer while they find nothing. Each finds one thing at most."""
 
     slots: Slots
@@ -35,7 +35,6 @@ class Historian(State):
     is_inquiring: bool = False
     wait: int = FIRST_WAIT * 3 // 4
     due: int = FIRST_WAIT
-    logged: int = 0  # how many of the latest steps came from a log
     agenda: Unsaved[Agenda]
     tuning: Unsaved[Tuning]
 
@@ -56,10 +55,9 @@ class Historian(State):
         return self.inquiries >= 0 and NONE <= self.backfill.slot < len(self.slots.sources)
 
     @kernel
-    def update(self, memory: Memory, logged: bool) -> int:
+    def update(self, memory: Memory) -> int:
         """Call after every step. Returns a sensor or a slot to admit, or NONE."""
         slots, backfill = self.slots, self.backfill
-        self.logged = (self.logged + 1) * logged
         if backfill.slot != NONE:
             if backfill.proceed(memory, slots):
                 slot, backfill.slot = backfill.slot, NONE
@@ -74,16 +72,13 @@ class Historian(State):
     @kernel
     def begin(self, memory: Memory) -> None:
         """A plant that is known to hide something is also asked about its slower changes."""
-        inquiry, outcomes = self.inquiry, self.inquiry.outcomes
+        inquiry, hides = self.inquiry, self.slots.held() > 0
         self.inquiries += 1
         self.is_inquiring = True
+        inquiry.outcomes.horizon = HORIZONS[self.inquiries % len(HORIZONS) * hides]
+        self.agenda.draw_up(inquiry, self.inquiries)
         steps = min(memory.steps, memory.ring * 7 // 8, LONGEST_SPAN)  # none may leave meanwhile
-        outcomes.imitating = self.inquiries % 2 == 1 and self.logged >= min(steps, FIRST_WAIT)
-        outcomes.horizon = HORIZONS[self.inquiries % len(HORIZONS) if self.slots.held() else 0]
-        # Inquiries into a log come in twos.
-        self.agenda.draw_up(inquiry, self.inquiries // 2 if self.logged else self.inquiries)
-        steps = min(steps, self.logged) if outcomes.imitating else steps
-        sample = LARGEST_SAMPLE if self.slots.held() else max(self.wait // 5, SMALLEST_SAMPLE)
+        sample = LARGEST_SAMPLE if hides else max(self.wait // 5, SMALLEST_SAMPLE)
         inquiry.begin(memory, steps, sample, self.random)
 
     @kernel
@@ -99,15 +94,19 @@ class Historian(State):
         # If the present did not all fit, the past would stand in for the rest of it.
         has_room = held < len(slots.sources) and inquiry.present.plain < TERMS
         candidate = inquiry.best(0, CANDIDATES * has_room, threshold, least, tuning.first_news)
-        turns = 1 + (sources - 1) // LANES
-        growth = 1.5 if held else 1 + 2 / math.sqrt(turns)
-        self.wait = min(int(self.wait * growth), max(LONGEST_WAIT // turns, LONGEST_TURN))
-        if candidate != NONE:
-            self.wait = SHORTEST_WAIT
-        self.due = memory.steps + self.wait
+        self.adjourn(memory, candidate != NONE)
         if stranger != NONE:
             return int(inquiry.strangers.sources[stranger - CANDIDATES])
         if candidate != NONE:
             self.backfill.slot = inquiry.candidates.assign(candidate, slots)
             self.backfill.cursor = 0
         return NONE
+
+    @kernel
+    def adjourn(self, memory: Memory, found: bool) -> None:
+        """The more turns it takes to hear every source, the more slowly the waits grow."""
+        turns = 1 + (len(self.agenda.sources) - 1) // LANES
+        growth = 1.5 if self.slots.held() else 1 + 2 / math.sqrt(turns)
+        longest = max(LONGEST_WAIT // turns, LONGEST_TURN)
+        self.wait = SHORTEST_WAIT if found else min(int(self.wait * growth), longest)
+        self.due = memory.steps + self.wait
