@@ -69,6 +69,25 @@ class Rooms(gym.Env):
         return self.degrees.copy(), self.offset - abs(self.degrees - 20).mean(), False, False, {}
 
 
+class Puck(gym.Env):
+    """Bring a sliding puck to rest at 0. Its speed has no sensor."""
+
+    observation_space = Box(-np.inf, np.inf, (1,), np.float64)
+
+    def __init__(self, continuous=False):
+        self.action_space = Box(0, 2, (), np.float64) if continuous else Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time, self.place, self.speed = 0, self.np_random.uniform(-1, 1), 0.0
+        return np.array([self.place]), {}
+
+    def step(self, action):
+        self.speed += 0.03 * (action - 1) - 0.05 * self.place + self.np_random.normal(0, 0.01)
+        self.time, self.place = self.time + 1, self.place + self.speed
+        return np.array([self.place]), -abs(self.place), False, self.time == 60, {}
+
+
 class Walk(gym.Env):
     """A noisy walk that can take its time, and that goes wrong on cue."""
 
