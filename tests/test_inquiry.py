@@ -1,11 +1,13 @@
 """What the default agent admits of the past, and what it does not."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 from gymnasium.wrappers import TransformObservation
-from helpers import drive, small_agent
+from helpers import small_agent
 from plants import Puck
 
 import twinsense as ts
@@ -165,31 +167,23 @@ def test_a_new_slot_is_filled_in_along_each_streams_episodes():
     np.testing.assert_array_equal(filled, rows[:count])
 
 
-def test_a_slot_that_has_no_influence_is_freed():
-    def glider(rng):
-        """Sensor 1 has a hidden speed, and matters to nothing."""
-        place, speed, reward = 0.0, 0.0, 0.0
-        while True:
+def test_a_slot_and_a_flag_that_have_no_influence_are_dropped():
+    def intruded(rng):
+        """Later, a flag and a glider with a hidden speed start to move. Neither matters."""
+        flag, place, speed, reward = 0, 0.0, 0.0, 0.0
+        for step in itertools.count():
             sign = rng.choice([-1, 1])
-            action = yield np.array([sign, place]), reward
-            speed = 0.9 * speed - 0.05 * place + action - 0.5
-            place, reward = place + speed, float(action == (sign > 0))
+            reward = float((yield np.array([sign, flag, place]), reward) == (sign > 0))
+            if step > 3000:
+                flag ^= rng.random() < 0.02
+                speed = 0.9 * speed - 0.05 * place + sign
+                place += speed
 
-    selector = trained(Scripted(glider, quantities(2), Discrete(2)), 20_000).core.learner.selector
+    agent = trained(Scripted(intruded, quantities(3), Discrete(2)), 40_000)
+    selector = agent.core.learner.selector
     assert selector.admissions[-MOST_SLOTS:].sum() > selector.inquirer.slots.held()
-
-
-def test_a_flag_that_matters_to_nothing_is_dropped():
-    def flagged(rng):
-        flag, reward = 0, 0.0
-        while True:
-            sign, flag = rng.choice([-1, 1]), flag ^ (rng.random() < 0.02)
-            reward = float((yield np.array([sign, flag]), reward) == (sign > 0))
-
-    agent = trained(env := Scripted(flagged, quantities(2), Discrete(2)), 3000)
-    assert agent.relevance[1] > 0
-    drive(agent, env, 20_000)
-    assert agent.relevance.tolist() == [1, 0]
+    assert selector.admissions[1]
+    assert agent.relevance[:2].tolist() == [1, 0]
 
 
 def test_a_sensor_with_many_faults_is_still_admitted():

@@ -88,7 +88,7 @@ class Screen(State):
     def nbytes(sensors: int, contrasts: int) -> int:
         """Of the evidence and the block, which are nearly all of it."""
         series = contrasts + 2 * ANCHORS + _tests(_tries(sensors, contrasts)) * (contrasts + 1)
-        return 4 * padded(sensors) * (2 * series + 3 * BLOCK)
+        return 4 * padded(sensors) * (2 * series + 3 * BLOCK) + 8 * BLOCK * contrasts
 
     def is_sound(self) -> bool:
         return bool(
