@@ -167,23 +167,20 @@ def test_a_new_slot_is_filled_in_along_each_streams_episodes():
     np.testing.assert_array_equal(filled, rows[:count])
 
 
-def test_a_slot_and_a_flag_that_have_no_influence_are_dropped():
+def test_a_slot_that_has_no_influence_is_freed():
     def intruded(rng):
-        """Later, a flag and a glider with a hidden speed start to move. Neither matters."""
-        flag, place, speed, reward = 0, 0.0, 0.0, 0.0
+        """Later, a glider with a hidden speed starts to move. It matters to nothing."""
+        place, speed, reward = 0.0, 0.0, 0.0
         for step in itertools.count():
             sign = rng.choice([-1, 1])
-            reward = float((yield np.array([sign, flag, place]), reward) == (sign > 0))
-            if step > 3000:
-                flag ^= rng.random() < 0.02
-                speed = 0.9 * speed - 0.05 * place + sign
-                place += speed
+            reward = float((yield np.array([sign, place]), reward) == (sign > 0))
+            speed = 0.9 * speed - 0.05 * place + sign * (step > 3000)
+            place += speed
 
-    agent = trained(Scripted(intruded, quantities(3), Discrete(2)), 40_000)
+    agent = trained(Scripted(intruded, quantities(2), Discrete(2)), 20_000)
     selector = agent.core.learner.selector
     assert selector.admissions[-MOST_SLOTS:].sum() > selector.inquirer.slots.held()
-    assert selector.admissions[1]
-    assert agent.relevance[:2].tolist() == [1, 0]
+    assert agent.relevance[1] < 0.25  # though the value, which is flat, has ripples along it
 
 
 def test_a_sensor_with_many_faults_is_still_admitted():

@@ -18,7 +18,6 @@ class Influence(State):
 
     on_value: Floats  # (sensors,), mean squares
     on_choice: Floats  # (sensors,)
-    differing: Floats  # (sensors,), the share of swaps that changed the reading
     shares: Floats  # (sensors,), from 0 to 1
     heads: Unsaved[Heads]
     readings: Unsaved[Floats]  # (sensors,)
@@ -28,12 +27,11 @@ class Influence(State):
     @classmethod
     def of(cls, sensors: int, heads: Heads) -> Self:
         """With nothing measured yet."""
-        on_value, on_choice, differing, shares, readings = np.zeros((5, sensors))
+        on_value, on_choice, shares, readings = np.zeros((4, sensors))
         outputs, swapped = np.zeros((2, 1 + heads.first[-1]))
         return cls(
             on_value=on_value,
             on_choice=on_choice,
-            differing=differing,
             shares=shares,
             heads=heads,
             readings=readings,
@@ -74,19 +72,18 @@ class Influence(State):
             shift = swapped[0] - self.outputs[0]
             self.on_value[sensor] += rate * (shift * shift - self.on_value[sensor])
             self.on_choice[sensor] += rate * (variance - self.on_choice[sensor])
-            differs = here[sensor] != other[sensor]
-            self.differing[sensor] += rate * (differs - self.differing[sensor])
 
     @kernel
     def compare(self, noise: float) -> None:
         """Fill `shares` with the larger of each sensor's two effects.
 
-        Each is relative to the strongest sensor's plus the `noise` in what is being learned.
+        Each is relative to the strongest sensor's plus the `noise` in what is being learned. Where
+        the value hardly varies, its ripples are no one's merit: they are held against the choices.
         """
         shares = self.shares
         shares[:] = 0.0
         for effects in (self.on_value, self.on_choice):
-            scale = math.sqrt(_largest(effects)) + noise
+            scale = math.sqrt(max(_largest(effects), _largest(self.on_choice))) + noise
             for sensor in range(len(shares)):
                 shares[sensor] = max(shares[sensor], math.sqrt(effects[sensor]) / scale)
         strongest = _largest(shares)
@@ -94,14 +91,8 @@ class Influence(State):
             shares[sensor] /= strongest
 
     @kernel
-    def is_below(self, sensor: int, least: float) -> bool:
-        """Whether its share is, over the swaps that change it. So a rare flag is judged fairly."""
-        return bool(self.shares[sensor] < least * math.sqrt(self.differing[sensor]))
-
-    @kernel
     def forget(self, sensor: int) -> None:
-        self.on_value[sensor] = self.on_choice[sensor] = 0.0
-        self.differing[sensor] = self.shares[sensor] = 0.0
+        self.on_value[sensor] = self.on_choice[sensor] = self.shares[sensor] = 0.0
 
 
 @kernel

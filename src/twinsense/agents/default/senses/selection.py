@@ -20,8 +20,7 @@ from twinsense.random import Random
 WARM_UP = 128  # steps before the first review, and so before any learning
 SPAN = 8  # windows that evidence lasts for, and reviews that a bond does
 SLICES = 32  # steps over which a review of many sensors is spread
-TRIAL = 24  # reviews
-LENIENCE = 3  # no evidence renews the lease of a slot or a still sensor, so less influence will do
+LENIENCE = 3  # no evidence renews a slot's lease, so it is longer, and less influence will do
 MOST_CATEGORIES = 16  # that screening can see into
 
 
@@ -35,7 +34,6 @@ class Selector(State):
     leases: Ints  # (readings,), the review until which evidence keeps each in use
     admissions: Ints  # (readings,)
     required: Bools  # (readings,), those that a habit reads, on which outcomes may then depend
-    admitted: Ints  # (readings,), the review at which each last was
     asleep: Bools  # (sensors,), those that have never moved
     reviews: int = 0
     interval: int = WARM_UP
@@ -69,7 +67,6 @@ class Selector(State):
             leases=np.zeros(width, np.int64),
             admissions=np.zeros(width, np.int64),
             required=np.zeros(width, bool),
-            admitted=np.zeros(width, np.int64),
             asleep=~trusted,
             trusted=trusted,
             has_choices=not trusted.all() or short_of_pairs,
@@ -148,7 +145,7 @@ class Selector(State):
     def review(self, memory: Memory, sensor: int, readings: Floats, random: Random) -> None:
         """The more sensors there are, the stronger the evidence for any one must be."""
         screen, threshold = self.screen, 2 * math.log(len(self.trusted)) + self.tuning.strictness
-        if self.trusted[sensor] or self.is_on_trial(sensor) or screen.motion(sensor) > threshold:
+        if self.trusted[sensor] or screen.holds_still(sensor) or screen.motion(sensor) > threshold:
             self.admit(memory, sensor, readings, random)
         for test in range(len(screen.relevance.sums)):
             if screen.outcome(test, sensor) > threshold:
@@ -159,23 +156,14 @@ class Selector(State):
                     self.wiring.bond(sensor, other, SPAN)
 
     @kernel
-    def is_on_trial(self, sensor: int) -> bool:
-        """Holding still is no evidence, but earns a long trial, and another now and then."""
-        age, trial = self.reviews - self.admitted[sensor], TRIAL * self.admissions[sensor]
-        is_due = age < trial if self.wiring.inputs.is_used[sensor] else age >= 4 * trial
-        return bool(is_due) and self.screen.holds_still(sensor)
-
-    @kernel
     def conclude(self, memory: Memory, noise: float) -> None:
         """Drop the sensors that have neither evidence nor influence."""
         inputs, shares, slots = self.wiring.inputs, self.influence.shares, self.inquirer.slots
         self.reviews += 1
         self.influence.compare(noise)
         for sensor in range(len(shares)):
-            least = self.tuning.least_influence
-            if sensor >= slots.sensors or self.screen.holds_still(sensor):
-                least /= LENIENCE
-            is_weak = inputs.is_used[sensor] and self.influence.is_below(sensor, least)
+            least = self.tuning.least_influence / (1 if sensor < slots.sensors else LENIENCE)
+            is_weak = inputs.is_used[sensor] and shares[sensor] < least
             self.idle[sensor] = is_weak and self.reviews > self.leases[sensor]
             if self.idle[sensor]:
                 self.influence.forget(sensor)
@@ -195,6 +183,5 @@ class Selector(State):
         if not self.wiring.inputs.is_used[sensor]:
             self.wiring.connect(memory, sensor, readings[sensor], random)
             self.admissions[sensor] += 1
-            self.admitted[sensor] = self.reviews
         usual = 1 if sensor < len(self.trusted) else LENIENCE
         self.leases[sensor] = self.reviews + 1 + (usual << min(self.admissions[sensor], 30))
