@@ -80,7 +80,7 @@ class Selector(State):
 
     def recollection(self, memory: Memory) -> Recollection:
         """A sensor counts as in use if a slot keeps its past."""
-        slots, is_used = self.historian.slots, self.wiring.inputs.is_used
+        slots, is_used = self.inquirer.slots, self.wiring.inputs.is_used
         read = np.concatenate([np.flatnonzero(is_used), slots.sources[is_used[slots.sensors :]]])
         sensors = np.intersect1d(read, np.arange(slots.sensors))
         applied = memory.choices[: memory.steps, APPLIED] / memory.heads.highest.clip(1)

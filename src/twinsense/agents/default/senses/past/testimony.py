@@ -7,6 +7,7 @@ import numpy as np
 
 from twinsense.agents.default.senses.evidence import Correlations
 from twinsense.agents.default.senses.past.candidates import CANDIDATES
+from twinsense.agents.default.senses.past.outcomes import TARGETS
 from twinsense.agents.default.senses.past.present import (
     BATCH,
     FIRST_TERM,
@@ -25,6 +26,7 @@ STRANGERS = 64  # unused sensors, whose present readings follow the candidates
 WITNESSES = CANDIDATES + STRANGERS
 RICH, PLAIN, TERM = 0, OUTCOMES, 2 * OUTCOMES  # where each kind of series starts
 SERIES = TERM + TERMS
+CHANGES_FALL = 2.5  # more than a reward's, as contacts make dynamics far rougher than the rich fit
 LITTLE = 0.05  # keeps a share of a variance from 0, where a division by it would blow up noise
 
 
@@ -96,7 +98,7 @@ class Testimony(State):
         The news is a correlation: the covariance that the rich fit leaves, over the two whole
         spreads. What a model misses of the present looks like news too. But then the rich fit
         leaves less than the plain one, and a richer would leave less again, so that fall is taken
-        off once more. And where the present explains little of either, it can have missed little.
+        off again. And where the present explains little of either, it can have missed little.
         """
         sums, series = self.products.sums[0], RICH if witness < CANDIDATES else PLAIN
         if not self.is_significant(present, witness, series, outcome, threshold):
@@ -105,7 +107,7 @@ class Testimony(State):
         plainly = sums[PLAIN + outcome, witness] * np.sign(sums[series + outcome, witness])
         if witness < CANDIDATES:
             found *= present.steps / present.freedom()
-            found -= max(plainly - found, 0.0)
+            found -= max(plainly - found, 0.0) * (CHANGES_FALL if outcome < TARGETS else 1)
         whole = self.powers[witness] - sums[TERM, witness] ** 2 / present.steps
         if not (found > 0 and whole > RIDGE * self.powers[witness]):
             return 0.0, 0.0
