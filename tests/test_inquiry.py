@@ -199,3 +199,10 @@ def test_a_wild_first_change_is_soon_forgotten(wild_at):
         scales.note(np.array([value]), 1 / min(count, 1024))
     assert scales.means[0] == pytest.approx(20, abs=0.5)
     assert scales.deviations[0] == pytest.approx(np.sqrt(2 / np.pi), rel=0.3)
+
+
+def test_rounding_does_not_pass_for_a_series_usual_change():
+    scales = Standardiser.of(1)
+    for count, value in enumerate([0, 0.3, 0.1 + 0.2, *[0, 0.3] * 10], 1):
+        scales.note(np.array([value]), 1 / count)
+    assert scales.deviations[0] == pytest.approx(0.15, rel=0.3)

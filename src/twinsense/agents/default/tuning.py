@@ -153,5 +153,5 @@ class Tuning(State):
     """Below this relevance, a sensor with no evidence is dropped."""
     first_news: Share = 0.22
     """What the past must add to a prediction, as a correlation: more than a weak model misses."""
-    more_news: Share = 0.12
-    """The same once the plant is known to hide something, or for a sensor's present reading."""
+    more_news: Share = 0.07
+    """The same for a sensor's change, once the plant is known to hide something."""

@@ -68,7 +68,10 @@ class NetworkLearner(Learner):
                 self.teach(row, not step.logged or leash.is_varied(), random)
             surprise = critics.errors[0]
             if policy.guided:  # the logits are then gains, in margins
-                noise, margin = self.chaperone.calibrate(surprise, critics.error), self.tuning.margin
+                noise, margin = (
+                    self.chaperone.calibrate(surprise, critics.error),
+                    self.tuning.margin,
+                )
                 self.actor.stepped_heat, leash.noise = margin * noise, 1 / margin
         self.selector.update(memory, step, surprise, critics.error, random)
 

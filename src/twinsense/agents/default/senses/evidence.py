@@ -8,7 +8,7 @@ from twinsense.jit import Floats, Ints, Singles, State, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, padded, spread, store
 
 FARTHEST, FARTHEST_PULL = 30.0, 4.0  # deviations: that a score can be, and can move a mean from
-TRIAL, WILD = 4, 100  # one of its first few changes that is this much smaller resets a series
+TRIAL, WILD = 12, 100  # a series starts again if its first changes were this much beyond the rest
 
 
 class Standardiser(State):
@@ -18,12 +18,14 @@ class Standardiser(State):
     deviations: Floats  # 0 until the value first changes
     last: Floats
     changes: Ints  # counted up to TRIAL
+    largest: Floats  # of those, but for the first two: a wild value's coming and going
 
     @classmethod
     def of(cls, count: int) -> Self:
         """For this many series."""
-        means, deviations, last = np.zeros((3, count))
-        return cls(means=means, deviations=deviations, last=last, changes=np.zeros(count, np.int64))
+        means, deviations, last, largest = np.zeros((4, count))
+        changes = np.zeros(count, np.int64)
+        return cls(means=means, deviations=deviations, last=last, changes=changes, largest=largest)
 
     @kernel
     def note(self, values: Floats, rate: float) -> None:
@@ -41,14 +43,16 @@ class Standardiser(State):
 
     @kernel
     def try_out(self, index: int, value: float, afresh: bool) -> None:
-        """A first change has nothing to be judged by. If the next are tiny, it was a wild one."""
+        """A first change has nothing to be judged by. If the next are all tiny, it was a wild one."""
         change = abs(value - self.last[index])
         if afresh:
             self.means[index], self.deviations[index], self.changes[index] = value, 0.0, 0
         elif change > 0:
             self.changes[index] += 1
-            if change * WILD < self.deviations[index]:
-                self.means[index], self.deviations[index] = value, change
+            largest = max(self.largest[index], change) if self.changes[index] > 2 else 0.0
+            self.largest[index] = largest
+            if self.changes[index] == TRIAL and largest * WILD < self.deviations[index]:
+                self.means[index], self.deviations[index] = value, largest / 2
         self.last[index] = value
 
     @kernel

@@ -83,13 +83,16 @@ class Inquirer(State):
 
     @kernel
     def conclude(self, memory: Memory) -> int:
-        """A sensor's present reading comes before any past, which might only stand in for it."""
+        """A sensor's present reading comes before any past, which might only stand in for it.
+
+        It cannot be a weak model's doing that it tells something, so half as much is enough.
+        """
         inquiry, slots, tuning = self.inquiry, self.slots, self.tuning
         self.is_inquiring = False
         sources, held = len(self.agenda.sources), slots.held()
         threshold = 2 * math.log(sources * CANDIDATES / LANES * OUTCOMES) + tuning.strictness
-        last = CANDIDATES + inquiry.strangers.count
-        stranger = inquiry.best(CANDIDATES, last, threshold, tuning.more_news, tuning.more_news)
+        last, half = CANDIDATES + inquiry.strangers.count, tuning.first_news / 2
+        stranger = inquiry.best(CANDIDATES, last, threshold, half, half)
         least = tuning.more_news if held else tuning.first_news
         # If the present did not all fit, the past would stand in for the rest of it.
         has_room = held < len(slots.sources) and inquiry.present.plain < TERMS
