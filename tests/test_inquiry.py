@@ -12,6 +12,8 @@ from plants import Puck
 
 import twinsense as ts
 from twinsense.agents.default.senses.evidence import Standardiser
+from twinsense.agents.default.senses.influence import Influence
+from twinsense.agents.heads import Heads
 from twinsense.formats.past import MOST_SLOTS
 
 
@@ -180,7 +182,15 @@ def test_a_slot_that_has_no_influence_is_freed():
     agent = trained(Scripted(intruded, quantities(2), Discrete(2)), 20_000)
     selector = agent.core.learner.selector
     assert selector.admissions[-MOST_SLOTS:].sum() > selector.inquirer.slots.held()
-    assert agent.relevance[1] < 0.25  # though the value, which is flat, has ripples along it
+
+
+def test_ripples_in_a_flat_value_are_no_relevance():
+    influence = Influence.of(2, Heads.of(np.array([2])))
+    influence.on_choice[:] = 0.5**2, 0
+    for ripple, share in ((0.005, 0.01), (3, 1)):
+        influence.on_value[:] = 0, ripple**2
+        influence.compare(0.0)
+        assert influence.shares == pytest.approx([1, share])
 
 
 def test_a_sensor_with_many_faults_is_still_admitted():

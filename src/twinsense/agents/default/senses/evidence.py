@@ -43,7 +43,7 @@ class Standardiser(State):
 
     @kernel
     def try_out(self, index: int, value: float, afresh: bool) -> None:
-        """A first change has nothing to be judged by. If the next are all tiny, it was a wild one."""
+        """A first change has nothing to be judged by. If the next are all tiny, it was wild."""
         change = abs(value - self.last[index])
         if afresh:
             self.means[index], self.deviations[index], self.changes[index] = value, 0.0, 0
