@@ -10,8 +10,8 @@ from twinsense.formats.dense import Affine
 from twinsense.formats.guidance import Habit
 from twinsense.formats.past import Slot
 
-WORTH_A_CUE, WORTH_THE_PAST = 0.03, 0.4  # gains
-SETTLES_IT = 25.0  # floors; a clone that misses by less cannot be bettered in any way that matters
+WORTH_A_CUE, WORTH_MEMORIES = 0.05, 0.4  # gains
+EXPLAINED = 1e-3  # of an action's variance; a clone that misses by less needs no bettering
 FORESIGHT = 0.7  # a clone that reads its own actions must miss less than this x repeating them
 RECENT = 1 / 8  # the rate of the running means that a network is offered
 
@@ -22,22 +22,29 @@ def clone(examples: Examples, room: int, source: np.random.Generator) -> Clone:
     An operator who seldom moves a valve is best predicted by leaving it alone, which controls
     nothing. So a head's own past is of use only if the clone then foresees its changes too.
     """
-    cloner, heads = Cloner(examples, source), range(examples.heads.count)
-    present = cloner.laws(0, set())
-    if cloner.is_exact(plain := cloner.plain(present)):
+    cloner, own = Cloner(examples, source), set(range(examples.heads.count))
+    past = cloner.laws(room, own)
+    if copycats := cloner.copycats(cloner.plain(past)):
+        past = cloner.laws(room, own - copycats)
+    if cloner.is_exact(plain := cloner.plain(past)):
         return examples.with_spreads(plain)
-    past = cloner.laws(room, set(heads))
-    if cloner.is_exact(plain := cloner.plain(past)) and not cloner.copycats(plain):
-        return examples.with_spreads(plain)
-    best = cloner.rich(present, [])
-    if room and not cloner.is_exact(best):
-        rival = cloner.rich(past, cloner.memories(best, past, room, set(heads)))
-        if copycats := cloner.copycats(rival):
-            past = cloner.laws(room, set(heads) - copycats)
-            rival = cloner.rich(past, cloner.memories(best, past, room, set(heads) - copycats))
-        if gain(examples.trial(best), examples.trial(rival)) > WORTH_THE_PAST:
+
+    laws = cloner.laws(0, set())
+    best = cloner.rich(laws, cloner.sensors)
+    sensors = [cue for cue in best.cues if isinstance(cue, int)]
+    if _of_the_past(_cues(past)):
+        rival = cloner.rich(past, list(sensors))
+        if gain(examples.trial(best), examples.trial(rival)) > 0:
+            best, laws = rival, past
+    while not cloner.is_exact(best) and (memories := cloner.memories(sensors, laws, room, own)):
+        rival = cloner.rich(laws, [*sensors, *memories])
+        if gain(examples.trial(best), examples.trial(rival)) < WORTH_MEMORIES:
+            break
+        if not (copycats := cloner.copycats(rival) & own):
             best = rival
-    return examples.with_spreads(best)
+            break
+        own -= copycats
+    return examples.with_spreads(cloner.lean(laws, best))
 
 
 class Cloner:
@@ -85,29 +92,51 @@ class Cloner:
         )
         return Clone(cues, habit)
 
-    def rich(self, laws: dict[int, Law], memories: list[Cue]) -> Clone:
-        """A network is offered every cue, and is then taught again on those that it needs."""
-        whole = with_network(self.examples, self.plain(laws, self.sensors + memories), self.source)
+    def rich(self, laws: dict[int, Law], offers: list[Cue]) -> Clone:
+        """A network is offered these cues, and is then taught again on those that it needs."""
+        whole = self._taught(laws, offers)
         if not whole.habit.network:
             return self.plain(laws)
-        needed = self.plain(laws, self._needed(whole))
-        if len(needed.cues) == len(whole.cues):
-            return whole
-        return with_network(self.examples, needed, self.source)
-
-    def memories(self, present: Clone, laws: dict[int, Law], room: int, own: set[int]) -> list[Cue]:
-        """For hysteresis, rates of change and timers, in that order, as far as there is room."""
-        average, sensors = (
-            self.examples.average,
-            [cue for cue in present.cues if isinstance(cue, int)],
+        needed = self._needed(whole, laws)
+        return (
+            whole
+            if len(self.plain(laws, needed).cues) == len(whole.cues)
+            else self._taught(laws, needed)
         )
+
+    def lean(self, laws: dict[int, Law], best: Clone) -> Clone:
+        """A network leans on cues that it could do without, so this finds how few will do."""
+        if not best.habit.network:
+            return best
+        ranked, misses = self._needed(best, laws), self.examples.trial(best)
+        fewest, most = 0, len(ranked)
+        while fewest < most:
+            count = (fewest + most) // 2
+            rival = self._taught(laws, ranked[:count])
+            own = self.examples.trial(rival)
+            if gain(own, misses) < WORTH_A_CUE:
+                best, most, misses = rival, count, np.minimum(own, misses)
+            else:
+                fewest = count + 1
+        return best
+
+    def memories(
+        self, sensors: list[int], laws: dict[int, Law], room: int, own: set[int]
+    ) -> list[Cue]:
+        """For hysteresis, rates of change and timers, in that order, as far as there is room."""
+        average = self.examples.average
         offers: list[Cue] = [average(1.0, head=head) for head in sorted(own)]
         offers += [average(1.0, sensor=sensor) for sensor in sensors]
         offers += [average(RECENT, head=head) for head in sorted(own)]
         return offers[: room - len(_of_the_past(_cues(laws)))]
 
     def is_exact(self, candidate: Clone) -> bool:
-        return bool(np.all(self.examples.trial(candidate) < SETTLES_IT * self.examples.floors))
+        """Rounding to many levels leaves misses that no clone can foresee."""
+        examples, actions = self.examples, self.examples.actions
+        rounding = (actions.ordered & ~actions.continuous) / (3 * actions.last) ** 2
+        variance = examples.shares.var(axis=0)
+        allowed = np.clip(rounding, EXPLAINED * variance, 10 * EXPLAINED * variance)
+        return bool(np.all(examples.trial(candidate) <= allowed + 2 * examples.floors))
 
     def copycats(self, candidate: Clone) -> set[int]:
         """The heads that read their own past, and are little better than repeating it."""
@@ -116,18 +145,21 @@ class Cloner:
         heads = (slot.head for slot in _of_the_past(candidate.cues))
         return {head for head in heads if head is not None and blind[head]}
 
-    def _needed(self, whole: Clone) -> list[Cue]:
-        """The cues without which it does worse, when each in turn is taken from other steps."""
+    def _taught(self, laws: dict[int, Law], cues: list[Cue]) -> Clone:
+        return with_network(self.examples, self.plain(laws, cues), self.source)
+
+    def _needed(self, whole: Clone, laws: dict[int, Law]) -> list[Cue]:
+        """The network's own cues that it misses when taken from other steps, most missed first."""
         examples = self.examples
         rows = examples.judged(whole.cues) & examples.held_out
-        readings, needed = examples.read(whole.cues)[rows], []
+        readings, losses = examples.read(whole.cues)[rows], {}
         misses = examples.misses(whole.habit, readings, rows)
         for place, cue in enumerate(whole.cues):
             shuffled = readings.copy()
             shuffled[:, place] = self.source.permutation(readings[:, place])
-            if gain(examples.misses(whole.habit, shuffled, rows), misses) > WORTH_A_CUE:
-                needed.append(cue)
-        return needed
+            losses[cue] = gain(examples.misses(whole.habit, shuffled, rows), misses)
+        needed = (cue for cue in losses if losses[cue] > WORTH_A_CUE and cue not in _cues(laws))
+        return sorted(needed, key=losses.__getitem__, reverse=True)
 
 
 def _cues(laws: dict[int, Law]) -> list[Cue]:

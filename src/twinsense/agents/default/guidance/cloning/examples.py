@@ -21,6 +21,7 @@ BLOCKS, HELD_OUT = 84, 6  # the sample is cut into this many, and one in this ma
 SETTLING = 96  # steps after a break, in which a controller may still remember what came before
 MOST_SENSORS, MOST_CATEGORIES = 64, 1024  # that a habit reads, and that one of them has
 EXACT, SURE = 2e-4, 1e-3  # a miss of this share of a range, or of the choices, is as good as none
+WILD = 10.0  # usual ranges, beyond which a reading is a fault
 LARGEST = 1e100  # so that a reading's square is finite
 
 Cue: TypeAlias = int | Slot
@@ -46,12 +47,15 @@ class Examples:
         length = len(log) if len(log) <= most else STRETCH
         starts = np.linspace(0, len(log) - length, min(most, len(log)) // length).astype(int)
         blocks = [log.block(slice(start, start + length)) for start in starts]
-        self.readings = np.vstack([block.readings for block in blocks]).clip(-LARGEST, LARGEST)
-        self.choices = np.vstack([block.choices for block in blocks])
-        self.shares: Floats = self.choices / np.maximum(heads.highest, 1)
-        self.begins: Bools = np.hstack(
-            [np.r_[True, block.ends[:-1].any(axis=1)] for block in blocks]
+        readings = np.vstack([block.readings for block in blocks]).clip(-LARGEST, LARGEST)
+        begins = np.hstack([np.r_[True, block.ends[:-1].any(axis=1)] for block in blocks])
+        sane = _sane(readings, categories)
+        self.readings, self.choices = (
+            readings[sane],
+            np.vstack([block.choices for block in blocks])[sane],
         )
+        self.shares: Floats = self.choices / np.maximum(heads.highest, 1)
+        self.begins: Bools = (begins | ~np.roll(sane, 1))[sane]
         rows = np.arange(len(self.begins))
         ages = rows - np.maximum.accumulate(rows * self.begins)
         self.settled: Bools = ages >= min(SETTLING, np.median(ages))
@@ -155,6 +159,14 @@ class Examples:
 def gain(before: Floats, after: Floats) -> float:
     """By how much misses have fallen: the logarithm of the factor, if there is one head."""
     return float(np.log(before / after).sum() / math.sqrt(len(before)))
+
+
+def _sane(readings: Floats, categories: Ints) -> Bools:
+    """The rows with no fault code in them, unless those are most."""
+    low, high = np.quantile(readings, (0.01, 0.99), axis=0)
+    margin = np.where((high > low) & (categories == 0), WILD * (high - low), np.inf)
+    sane = np.all((readings >= low - margin) & (readings <= high + margin), axis=1)
+    return np.asarray(sane | (sane.mean() < 0.5))
 
 
 def _standard(columns: Floats) -> Floats:

@@ -16,7 +16,7 @@ from twinsense.jit import Floats
 RATES = 0.5 ** np.arange(9)  # of the running means that are tried first
 ZOOMS = 5  # each makes the search for a rate three times as fine
 MOST_SOURCES, MOST_AVERAGES = 6, 5  # sensors whose past is tried, and finds, for one law
-TELLING = 0.25  # the least share of the squared misses that something of the past must explain
+TELLING = 0.05  # the least share of the squared misses that something of the past must explain
 NEEDED, SIGNIFICANT = 0.02, 20.0  # the same for keeping any cue, and its least chi-squared
 RIDGE = 1e-8
 OUTLYING = 4.0  # median misses, at which a row has half of its weight
