@@ -19,6 +19,7 @@ RUN_ELSEWHERE = {"reproduce", "--scheduler"}  # test_papers and test_compare; he
     ("example", "low", "high"),
     [
         ("control_loop", 0, 1),  # degrees; a heater left on low misses by 3.3
+        ("loaded_heater", 0, 0.6),  # of the cost of the PI that guides it
         ("switch_bank", 0, 0.08),  # random switching misses by about 0.25
         ("tune_with_optuna", 0, 1),
         ("new_approximator", -180, 0),  # never arriving scores -200

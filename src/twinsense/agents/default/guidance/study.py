@@ -30,8 +30,11 @@ def study(
     slots, old = selector.inquirer.slots, leash.stored().habit
     examples = Examples(log, memory.categories[: slots.sensors], slots.heads, actions)
     room = max(len(slots.sources) - slots.held() - SPARE_SLOTS, 0)
-    new = clone(examples, room, generator(0, "cloning"))
-    if old and gain(examples.trial(_clone_of(old, slots)), examples.trial(new)) < WORTH_A_CHANGE:
+    kept = _clone_of(old, slots) if old else None
+    new = (
+        kept if kept and examples.is_exact(kept) else clone(examples, room, generator(0, "cloning"))
+    )
+    if old and kept and gain(examples.trial(kept), examples.trial(new)) < WORTH_A_CHANGE:
         leash.take_up(dataclasses.replace(old, steps=old.steps + len(log)))
         return
     readings = [cue if isinstance(cue, int) else _assign(cue, slots, memory) for cue in new.cues]

@@ -11,8 +11,7 @@ from twinsense.formats.guidance import Habit
 from twinsense.formats.past import Slot
 
 WORTH_A_CUE, WORTH_MEMORIES = 0.05, 0.4  # gains
-EXPLAINED = 1e-3  # of an action's variance; a clone that misses by less needs no bettering
-FORESIGHT = 0.7  # a clone that reads its own actions must miss less than this x repeating them
+FORESIGHT = 0.7  # a clone that reads the past must miss less than this x repeating them
 RECENT = 1 / 8  # the rate of the running means that a network is offered
 
 
@@ -20,13 +19,14 @@ def clone(examples: Examples, room: int, source: np.random.Generator) -> Clone:
     """It reads at most `room` things of the past.
 
     An operator who seldom moves a valve is best predicted by leaving it alone, which controls
-    nothing. So a head's own past is of use only if the clone then foresees its changes too.
+    nothing. A sensor's past can give the valve away just as its own can. So the past is of use
+    only to a head whose changes the clone then foresees too.
     """
     cloner, own = Cloner(examples, source), set(range(examples.heads.count))
     past = cloner.laws(room, own)
     if copycats := cloner.copycats(cloner.plain(past)):
         past = cloner.laws(room, own - copycats)
-    if cloner.is_exact(plain := cloner.plain(past)):
+    if examples.is_exact(plain := cloner.plain(past)):
         return examples.with_spreads(plain)
 
     laws = cloner.laws(0, set())
@@ -36,7 +36,7 @@ def clone(examples: Examples, room: int, source: np.random.Generator) -> Clone:
         rival = cloner.rich(past, list(sensors))
         if gain(examples.trial(best), examples.trial(rival)) > 0:
             best, laws = rival, past
-    while not cloner.is_exact(best) and (memories := cloner.memories(sensors, laws, room, own)):
+    while not examples.is_exact(best) and (memories := cloner.memories(sensors, laws, room, own)):
         rival = cloner.rich(laws, [*sensors, *memories])
         if gain(examples.trial(best), examples.trial(rival)) < WORTH_MEMORIES:
             break
@@ -48,7 +48,7 @@ def clone(examples: Examples, room: int, source: np.random.Generator) -> Clone:
 
 
 class Cloner:
-    """Makes candidates. `own` is always the heads whose past actions may be read."""
+    """Makes candidates. `own` is always the heads that may read the past."""
 
     def __init__(self, examples: Examples, source: np.random.Generator) -> None:
         self.examples, self.source, self.sensors = examples, source, examples.shortlist()
@@ -59,8 +59,8 @@ class Cloner:
         """For each head that is a quantity."""
         laws: dict[int, Law] = {}
         for head in self.quantities:
-            left = room - len(_of_the_past(_cues(laws)))
-            laws[head] = Search(self.examples, head, self.columns).law(left, head in own)
+            left = room - len(_of_the_past(_cues(laws))) if head in own else 0
+            laws[head] = Search(self.examples, head, self.columns).law(left)
         return laws
 
     def plain(self, laws: dict[int, Law], more: list[Cue] | None = None) -> Clone:
@@ -126,24 +126,16 @@ class Cloner:
         """For hysteresis, rates of change and timers, in that order, as far as there is room."""
         average = self.examples.average
         offers: list[Cue] = [average(1.0, head=head) for head in sorted(own)]
-        offers += [average(1.0, sensor=sensor) for sensor in sensors]
+        offers += [average(1.0, sensor=sensor) for sensor in sensors if own]
         offers += [average(RECENT, head=head) for head in sorted(own)]
         return offers[: room - len(_of_the_past(_cues(laws)))]
 
-    def is_exact(self, candidate: Clone) -> bool:
-        """Rounding to many levels leaves misses that no clone can foresee."""
-        examples, actions = self.examples, self.examples.actions
-        rounding = (actions.ordered & ~actions.continuous) / (3 * actions.last) ** 2
-        variance = examples.shares.var(axis=0)
-        allowed = np.clip(rounding, EXPLAINED * variance, 10 * EXPLAINED * variance)
-        return bool(np.all(examples.trial(candidate) <= allowed + 2 * examples.floors))
-
     def copycats(self, candidate: Clone) -> set[int]:
-        """The heads that read their own past, and are little better than repeating it."""
+        """If it reads the past, the heads for which it is little better than repeating."""
         examples = self.examples
-        blind = examples.trial(candidate) - examples.floors >= FORESIGHT * examples.repeating()
-        heads = (slot.head for slot in _of_the_past(candidate.cues))
-        return {head for head in heads if head is not None and blind[head]}
+        repeating = examples.repeating(examples.tested(candidate))
+        blind = examples.trial(candidate) - examples.floors >= FORESIGHT * repeating
+        return set(np.flatnonzero(blind).tolist()) if _of_the_past(candidate.cues) else set()
 
     def _taught(self, laws: dict[int, Law], cues: list[Cue]) -> Clone:
         return with_network(self.examples, self.plain(laws, cues), self.source)
@@ -151,7 +143,7 @@ class Cloner:
     def _needed(self, whole: Clone, laws: dict[int, Law]) -> list[Cue]:
         """The network's own cues that it misses when taken from other steps, most missed first."""
         examples = self.examples
-        rows = examples.judged(whole.cues) & examples.held_out
+        rows = examples.tested(whole)
         readings, losses = examples.read(whole.cues)[rows], {}
         misses = examples.misses(whole.habit, readings, rows)
         for place, cue in enumerate(whole.cues):

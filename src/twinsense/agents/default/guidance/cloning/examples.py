@@ -21,6 +21,7 @@ BLOCKS, HELD_OUT = 84, 6  # the sample is cut into this many, and one in this ma
 SETTLING = 96  # steps after a break, in which a controller may still remember what came before
 MOST_SENSORS, MOST_CATEGORIES = 64, 1024  # that a habit reads, and that one of them has
 EXACT, SURE = 2e-4, 1e-3  # a miss of this share of a range, or of the choices, is as good as none
+UNEXPLAINED = 1e-3  # so is this share of an action's variance
 WILD = 10.0  # usual ranges, beyond which a reading is a fault
 LARGEST = 1e100  # so that a reading's square is finite
 
@@ -138,17 +139,27 @@ class Examples:
                 misses[head] = np.sum(chances**2) / len(chances) / 2
         return np.asarray(misses + self.floors)
 
-    def trial(self, clone: Clone) -> Floats:
-        """Its `misses`, in the held-out rows if the log is long enough to have any."""
+    def tested(self, clone: Clone) -> Bools:
+        """The rows that it is judged by: the held-out ones, if the log is long enough for any."""
         rows = self.judged(clone.cues)
-        rows = rows & self.held_out if np.any(rows & self.held_out) else rows
+        return rows & self.held_out if np.any(rows & self.held_out) else rows
+
+    def trial(self, clone: Clone) -> Floats:
+        """Its `misses` there."""
+        rows = self.tested(clone)
         return self.misses(clone.habit, self.read(clone.cues)[rows], rows)
 
-    def repeating(self) -> Floats:
+    def repeating(self, rows: Bools) -> Floats:
         """The `misses` of always doing what was done the step before."""
-        changes = np.diff(self.shares, axis=0)[~self.begins[1:]]
-        misses = np.where(self.actions.ordered, changes**2, changes != 0).sum(axis=0)
-        return np.asarray(misses / max(len(changes), 1))
+        changes = ((self.shares - np.roll(self.shares, 1, axis=0)) * ~self.begins[:, None])[rows]
+        return np.asarray(np.where(self.actions.ordered, changes**2, changes != 0).mean(axis=0))
+
+    def is_exact(self, clone: Clone) -> bool:
+        """Whether it needs no bettering. Rounding to many levels leaves misses of its own."""
+        actions, least = self.actions, UNEXPLAINED * self.shares.var(axis=0)
+        rounding = (actions.ordered & ~actions.continuous) / (3 * actions.last) ** 2
+        allowed = np.clip(rounding, least, 10 * least) + 2 * self.floors
+        return bool(np.all(self.trial(clone) <= allowed))
 
     def with_spreads(self, clone: Clone) -> Clone:
         """The same, with the spreads that it has here."""

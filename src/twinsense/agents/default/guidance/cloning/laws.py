@@ -64,7 +64,7 @@ class Regression:
             for group in left:
                 own = np.flatnonzero(self.owners == group)
                 loss = fit[own] @ np.linalg.solve(inverse[np.ix_(own, own)], fit[own]) / self.square
-                losses[group] = loss / max(NEEDED, min(least * len(own), 1))
+                losses[group] = loss / max(NEEDED, min(least * len(own), 1), EXACT**2 / self.square)
             weakest = min(left, key=losses.__getitem__)
             if losses[weakest] > 1:
                 break
@@ -84,14 +84,14 @@ class Search:
         self.free = (target > target.min() + EXACT) & (target < target.max() - EXACT)
         self.weights = 1.0 * self.free
 
-    def law(self, room: int, own_past: bool) -> Law:
-        """With at most `room` running means, which are of the head's own action only if allowed."""
+    def law(self, room: int) -> Law:
+        """With at most `room` running means."""
         if self.free.sum() < SIGNIFICANT:
             return Law({}, float(self.target.mean()))
         if room and (self.free & self.examples.settled).sum() >= SIGNIFICANT:
             self.weights *= self.examples.settled
             for _ in range(min(room, MOST_AVERAGES)):
-                if not self._add_average(own_past):
+                if not self._add_average():
                     break
         self._reweigh()
         cues = list(self.columns)
@@ -115,14 +115,14 @@ class Search:
             1 + (misses / (OUTLYING * np.median(abs(misses[rows])) + EXACT)) ** 2
         )
 
-    def _add_average(self, own_past: bool) -> bool:
+    def _add_average(self) -> bool:
         examples, regression, cues = self.examples, self._regress(), list(self.columns)
         sensors = [cue for index in regression.needed() if isinstance(cue := cues[index], int)]
-        sources = [(None, self.head)] * own_past + [(each, None) for each in sensors[:MOST_SOURCES]]
+        sources = [(None, self.head), *((each, None) for each in sensors[:MOST_SOURCES])]
         averages = [
             examples.average(rate, *source) for source in sources for rate in RATES.tolist()
         ]
-        if not averages or regression.square < EXACT**2:
+        if regression.square < EXACT**2:
             return False
         best = averages[regression.gains(examples.read(averages)).argmax()]
         if self._tune(best, regression, TELLING):
