@@ -65,12 +65,13 @@ def learning():
             rows.append((observation, action, *outcome[1:]))
             observation = outcome[0]
 
-    idle = cpu_seconds(lambda: [env.step(np.zeros(1, np.int8)) for _ in range(STEPS)])
-    step = 1e6 * (cpu_seconds(live) - idle) / STEPS
-    new("default", env).learn_from(ts.Log(*zip(*rows[:20], strict=True)))
-    agent, log = new("default", env), ts.Log(*zip(*rows, strict=True))
-    row = 1e6 * cpu_seconds(lambda: agent.learn_from(log, progress=False)) / STEPS
-    return [("Learn from a row, us (the target is act + observe)", row, step)]
+    idle = cpu_seconds(lambda: [env.step(np.zeros(1, np.int8)) for _ in range(STEPS)], 5)
+    step = 1e6 * (cpu_seconds(live, 5) - idle) / STEPS
+    new("default", env).learn_from(ts.Log(*zip(*rows[:2000], strict=True)))
+    columns = (np.concatenate([each] * (ROWS // len(rows))) for each in zip(*rows, strict=True))
+    agent, log = new("default", env), ts.Log(*columns)
+    row = 1e6 * cpu_seconds(lambda: agent.learn_from(log, progress=False)) / len(log)
+    return [("Learn from one of as many rows, us (the target is act + observe)", row, step)]
 
 
 def report():
