@@ -83,6 +83,10 @@ class TablePolicy(Policy):
     @kernel
     def weigh(self, mask: Bools, exploring: bool, probabilities: Floats) -> None:
         """The policy at the observation that it last looked at."""
+        leash = self.leash
+        if leash.holds and (leash.imitates or not exploring):  # its own chances then have no say
+            leash.hold(self.scores[TASK], mask, exploring, probabilities)
+            return
         curiosity = self.curiosity * exploring
         beta = self.exploring_beta if exploring else self.beta
         for option in range(len(mask)):
@@ -90,5 +94,5 @@ class TablePolicy(Policy):
                 self.scores[TASK, option] + curiosity * self.scores[NOVELTY, option]
             )
         self.heads.boltzmann(self.blend, mask, beta, probabilities)
-        if self.leash.holds:
-            self.leash.hold(self.scores[TASK], mask, exploring, probabilities)
+        if leash.holds:
+            leash.hold(self.scores[TASK], mask, exploring, probabilities)
