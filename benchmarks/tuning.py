@@ -127,14 +127,12 @@ ABLATIONS = {
     "Early curiosity": {"young_curiosity": 0.0},
     "Lasting curiosity": {"settled_curiosity": 0.0},
     "Its allowance": {"allowance": 1e9},
-    "Traces": {"value_lambda": 0.0, "score_lambda": 0.0},
+    "Traces": {"trace": 0.0},
     "Staleness": {"staleness": 0.0},
-    "Sparing V the blame": {"blame": 1e9},
     "Lean": {"lean": 0.0},
-    "Decay": {"decay": 0.0, "quick_decay": 0.0},
+    "Decay": {"decay": 0.0},
     "Care with rare errors": {"clarity": 1e9},
     "Neighbouring levels": {"neighbourliness": 1e-9},
-    "Closing gaps between knots": {"gap": 1e9},
 }
 
 

@@ -31,36 +31,28 @@ def update_for(options, ordered=False, **constants):
 
 
 def test_one_update_by_hand():
-    constants = {"value_prior": 2, "score_prior": 4, "floor": 0.25, "lean": 0.5}
-    constants |= {"staleness": 0.5, "cut": 1, "value_lambda": 0.8, "score_lambda": 0.4}
-    update = update_for(2, **constants)
+    update = update_for(
+        2, value_prior=2, score_prior=4, floor=0.25, lean=0.5, staleness=0.5, trace=0.8
+    )
     policy, weights = update.policy, update.policy.model.weights[0]
     weights[TASK, :3], weights[DOUBT, :3] = [3, 1, 0], [0.25, 0.25, 0.75]
     update.pace.decay = 0.5
     policy.beta = np.log(3)  # so the policy is (3/4, 1/4), and its mean score is 3/4
-    update.action.taken[0], update.action.chance = 1, 0.5  # half as likely now: staleness 1/2
-    trace = Trace(next_value=4.0, for_value=2.0, for_scores=-1.0)
+    update.action.taken[0], update.action.old_chance = 1, 0.5  # half as likely now: staleness 1/2
+    trace = Trace(next_value=4.0, later_errors=2.0)
     policy.look(np.zeros(1))
 
-    # td_error = 2.25 + 0.5 x 4 - 3 - (0 - 3/4) = 2, so the errors are 2 + 1 and 2 - 0.5.
+    # td_error = 2.25 + 0.5 x 4 - 3 - (0 - 3/4) = 2, so V's error is 2 + 1.
     assert update.regress(TASK, 2.25, 0.5, trace) == pytest.approx(2)
     update.apply()
     # The slopes are (0, 1) less the mean of the policy and a uniform one: (-5/8, 5/8).
     gain = (1 - 0.5 * 0.5) / (1 + 2 * 0.5 + 4 * (0.5 + 1) * (5 / 8) ** 2)
     learned = gain * 2 * 0.5 * 3
-    first = gain * 4 * 0.5 * (-5 / 8 * 1.5 - 0.5 * 1)
-    second = gain * 4 * 1 * (5 / 8 * 1.5)
+    first = gain * 4 * 0.5 * (-5 / 8 * 2 - 0.5 * 1)
+    second = gain * 4 * 1 * (5 / 8 * 2)
     assert weights[TASK, :3] == pytest.approx([3 + learned, 1 + first, second])
     assert trace.next_value == pytest.approx(3 + learned)
-    assert trace.for_value == pytest.approx(0.8 * 0.5 * (3 - learned))
-    assert trace.for_scores == pytest.approx(0.4 * 0.5 * (1.5 - learned))
-
-
-def test_a_stale_action_that_did_badly_spares_the_value():
-    update = update_for(2, blame=4)
-    update.pace.error = 0.5
-    trusts = [update.trust(*case) for case in [(-12.0, 0.5), (-12.0, 0.0), (12.0, 1.0)]]
-    assert trusts == pytest.approx([1 / 4, 1, 1])
+    assert trace.later_errors == pytest.approx(0.8 * 0.5 * (3 - learned))
 
 
 def test_a_levels_lesson_reaches_its_neighbours():
@@ -94,6 +86,16 @@ def test_a_reward_counts_in_full_once_it_has_recurred(rewards_at, expected):
     assert believed_range(rewards_at) == expected
 
 
+def test_the_first_terminations_prize_is_believed_until_the_next():
+    rewards = Rewards.of(0.99, True, Tuning(leap=10))
+    for step in range(500):
+        rewards.judge(float(step % 2), False, step)
+    rewards.judge(1000.0, True, 500)
+    assert rewards.high == 1000
+    rewards.judge(1.0, True, 700)
+    assert rewards.high == 11
+
+
 def remembered(readings, rows=4096, novelty=None):
     heads = Heads.of(np.array([2]))
     memory, random = (
@@ -110,7 +112,7 @@ def remembered(readings, rows=4096, novelty=None):
 
 def knots_for(readings):
     tables = Tables.of(np.array([0]), 0)
-    Surveyor.of(Tuning()).start(tables, remembered(readings), 0, readings[-1])
+    Surveyor.of().start(tables, remembered(readings), 0, readings[-1])
     return tables.knots[0], tables.resting[0]
 
 

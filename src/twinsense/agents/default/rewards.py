@@ -40,6 +40,8 @@ class Rewards(State):
 
     highest: Extreme
     lowest: Extreme  # of the negated rewards
+    prize: float = -math.inf  # the reward of the only termination so far
+    has_ended: bool = False
     low: float = 0.0  # the range that is believed
     high: float = 0.0
     # Running means:
@@ -71,13 +73,18 @@ class Rewards(State):
 
     @kernel
     def judge(self, reward: float, terminated: bool, step: int) -> None:
-        """What follows a termination is as good as rewards of 0."""
+        """What follows a termination is as good as rewards of 0.
+
+        The first one's own reward has no other to be judged by. If it is high, it is believed
+        until the next: otherwise nothing would lead the agent back to see.
+        """
         highest, lowest = self.highest, self.lowest
         highest.note(reward, step)
         lowest.note(-reward, step)
         if terminated:
             highest.admit(0.0)
             lowest.admit(0.0)
+            self.prize, self.has_ended = -math.inf if self.has_ended else reward, True
         self.revise()
 
     @kernel
@@ -88,8 +95,9 @@ class Rewards(State):
         leap = self.tuning.leap * (highest.twice + lowest.twice)
         if leap > 0:  # with no spread to judge by, the first other reward is taken on trust
             self.low = max(self.low, -lowest.twice - leap)
-            self.high = min(self.high, highest.twice + leap)
-        self.mean = self.believed(self.mean)
+            self.high = min(self.high, max(highest.twice + leap, self.prize))
+        if self.mean != self.believed(self.mean):  # it was a wild reward's
+            self.mean = min(max(self.mean, -lowest.twice), highest.twice)
 
     @kernel
     def differ(self) -> bool:

@@ -54,7 +54,7 @@ class Default(Settings):
     """None of these needs setting."""
 
     replays: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 6
-    """Steps learned from after each new one, that one included."""
+    """Steps learned from after each new one, at first. Later, 1/3 to 3/2 of this."""
     memory: Annotated[int, msgspec.Meta(ge=SHORTEST_MEMORY)] | None = None
     """Steps remembered: 16,384, or 65,536 for continuous actions, or as many as fit in 64 MiB."""
     levels: Annotated[int, msgspec.Meta(ge=2, le=10**6)] | None = None
@@ -146,9 +146,7 @@ class Default(Settings):
     def _tables(self, sensors: Sensors, actions: Actions) -> TableLearner:
         heads, tuning = Heads.of(actions.sizes), self.tuning()
         rows = self._capacity(sensors, actions)
-        # A short memory replays the same few steps, which would otherwise drag the rest along.
-        tuning.floor *= math.sqrt(min(rows / USUAL_MEMORY, 1))
-        priors = np.array([tuning.bias, 1, tuning.fine, tuning.pairs, tuning.pairs * tuning.fine])
+        priors = np.array([tuning.bias, 1, 1, tuning.pairs, tuning.pairs])
         model = Pairs.of(*self._model_size(sensors, actions), priors)
         leash = Leash.of(heads, actions.ordered, model.tables, sensors.count, self.reach, tuning)
         policy, pace = (
@@ -163,7 +161,7 @@ class Default(Settings):
             rewards=Rewards.of(self.gamma, self.growing_horizon, tuning),
             pace=pace,
             selector=Selector.of(
-                TableWiring.of(model, tuning),
+                TableWiring.of(model),
                 self._slots(sensors, heads),
                 actions.ordered,
                 self.selective,
@@ -172,8 +170,7 @@ class Default(Settings):
             ),
             sweep=Sweep(task=Trace(), novelty=Trace()),
             replays=self.replays,
-            tuning=tuning,
-            update=Update.of(policy, pace, actions.ordered),
+            update=Update.of(policy, pace, actions.ordered, rows / USUAL_MEMORY),
             aside=Sweep(task=Trace(), novelty=Trace()),
         )
 

@@ -13,70 +13,50 @@ Share: TypeAlias = Annotated[float, "between 0 and 1"]
 class Tuning(State):
     """One set for every task."""
 
-    # How much of a function each kind of table is expected to hold, against a coarse single one.
-    bias: float = 0.94
+    # How much of a function each kind of table is expected to hold, against a single sensor's.
+    bias: float = 1.8
     """Lets what holds on average reach the states that are new."""
-    fine: float = 0.68
-    """Detail costs samples, so it starts no stronger than the broad shape."""
-    pairs: float = 3.9
+    pairs: float = 4.6
     """Most of what matters in control is how two quantities go together."""
-    gap: float = 1.9
-    """The most room that an empty stretch gets among the knots, in usual intervals."""
 
     # The update.
-    value_prior: float = 17.0
+    value_prior: float = 13.5
     """V's variance against the noise's: high, as V must keep up with a changing policy."""
     score_prior: float = 0.85
     """A score's variance against the noise's: low, as one action's effect is small."""
-    visit: float = 0.023
+    visit: float = 0.027
     """The evidence in one visit. TD targets are worth far less than independent samples."""
     floor: float = 0.022
     """Doubt that never goes, so that a plant can change."""
-    clarity: float = 4.2
+    clarity: float = 22.0
     """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
-    value_lambda: Share = 0.85
-    """Carries a late reward back along the steps that led to it."""
-    score_lambda: Share = 0.39
-    """The same for scores, which the later steps' noise would drown sooner."""
-    staleness: Share = 0.3
+    trace: Share = 0.85
+    """V's lambda: it carries a late reward back along the steps that led to it."""
+    staleness: Share = 0.52
     """The part of its weight that an action loses once the policy would no longer take it."""
-    cut: Share = 0.9
-    """The part of the trace that such an action cuts."""
-    blame: float = 4.0
-    """If such an action does this many errors worse than expected, V learns only half as much."""
-    lean: Share = 0.32
+    lean: Share = 0.3
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
-    decay: float = 0.007
-    """Lets scores that nothing supports any longer go."""
-    quick_decay: float = 0.2
-    """The same for novelty and for smooth rewards, which soon teach a score again."""
-    crowding: float = 0.55
-    """Heads share one reward, so each one's prior, lean and decay fall as heads to this power."""
+    decay: float = 0.22
+    """Lets unsupported scores go: in full where dense rewards or novelty soon teach them again."""
     neighbourliness: float = 0.46
     """The part of a `Box` action's range over which levels learn from each other."""
-
-    # Replay.
-    recency: float = 2.1
-    """A sweep starts u^this of the way back, for a uniform u: newer steps are less stale."""
+    recency: float = 1.5
+    """A sweep starts u^this of the way back, for a uniform u. Dense rewards add 1 to it."""
 
     # Exploration.
-    optimism: float = 50.0
-    """What a wholly new state is hoped to be worth, in steps: enough to walk there for."""
-    bonus: float = 6.0
+    bonus: float = 12.0
     """What a wholly untried action is worth, once life has become familiar."""
-    young_curiosity: float = 150.0
+    young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""
-    youth: float = 380.0
-    """Steps over which that dies away."""
-    settled_curiosity: float = 4.0
+    settled_curiosity: float = 3.3
     """What novelty is worth once life is familiar, so that a wrong policy does not last."""
-    familiar: float = 0.03
+    familiar: float = 0.028
     """The doubt below which it is. In a large world, novelty never runs out, and is left alone."""
-    allowance: float = 0.09
+    allowance: float = 0.08
     """What that exploring may cost, as a part of what is usually at stake in a step."""
-    heat: float = 0.094
+    heat: float = 0.05
     """The temperature, in errors: options that differ by less than the noise are all tried."""
-    novelty_heat: float = 0.24
+    novelty_heat: float = 0.13
     """The same for novelty's errors. Several switches may have to change at once."""
 
     # The horizon, and running means.
@@ -84,24 +64,20 @@ class Tuning(State):
     """Steps that it looks ahead at first."""
     patience: float = 4000.0
     """Steps of smooth rewards that it takes to look one step further."""
-    lately: float = 300.0
-    """Steps that a short running mean spans."""
+    lately: float = 380.0
+    """Steps that a short running mean spans, and over which young curiosity dies away."""
     leap: float = 10.0
     """How many ranges beyond the known a reward is believed, the first time that it comes."""
 
     # The hidden units.
-    hidden_share: float = 0.0054
+    hidden_share: float = 0.006
     """Their part of a change, for each head and each sensor past two: the tables are quicker."""
-    hidden_step: float = 5.5
+    hidden_step: float = 4.0
     """How far their inputs' weights move the scores, against their outputs' weights."""
-    caution: float = 0.095
-    """Outward weights below this many errors are too weak to steer the inward ones fully."""
-    liveliness: Share = 0.29
+    liveliness: Share = 0.25
     """The part of all inputs that each unit should answer: few, so that units differ."""
     nudge: float = 11.0
     """How firmly each is held to that, against its own learning."""
-    spread: float = 0.67
-    """The size of a new sensor's weights to the units."""
 
     # The networks.
     start: float = 0.3

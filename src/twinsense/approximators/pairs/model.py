@@ -14,11 +14,11 @@ from twinsense.approximators.pairs.tables import (
     COARSE,
     FINE,
     GROUPS,
-    KNOTS,
     Features,
     Tables,
     table_sizes,
 )
+from twinsense.formats.tables import KNOTS
 from twinsense.jit import Floats, Ints, Singles, State, Unsaved, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, padded, spread, store
 
@@ -68,14 +68,14 @@ class Pairs(State):
         features, weights, width = self.features, self.weights, self.outputs.shape[1]
         self.tables.encode(readings, features)
         self.share_out()
+        rows, strengths = features.rows, features.strengths
         for lane in range(0, width, LANES):
             task = novelty = doubt = spread(0)
             for group in range(GROUPS):
                 # Two sums of each in rotation, so that none waits for the addition before it.
                 t1 = t2 = n1 = n2 = d1 = d2 = spread(0)
                 for index in features.group(group):
-                    place = features.rows[index] * PLANES * width + lane
-                    strength = features.strengths[index]
+                    place, strength = rows[index] * PLANES * width + lane, strengths[index]
                     t1, t2 = t2, multiply_add(strength, load(weights, place), t1)
                     n1, n2 = n2, multiply_add(strength, load(weights, place + width), n1)
                     d1, d2 = d2, multiply_add(strength, load(weights, place + 2 * width), d1)
@@ -101,19 +101,21 @@ class Pairs(State):
         """Add change x (doubt + floor) x share x strength to the weights of each row.
 
         So an output moves by at most change x (its doubt + floor), most of it in rows that are
-        new. `change` is (2, padded outputs): for the task, and for novelty.
+        new. `change` has a row of padded outputs for the task, and may have one for novelty.
         """
         features, weights, width = self.features, self.weights, self.outputs.shape[1]
+        rows, strengths, last = features.rows, features.strengths, len(change) - 1
         for lane in range(0, width, LANES):
             for group in range(GROUPS):
                 task = load(change, TASK * width + lane) * self.shares[group]
-                novelty = load(change, NOVELTY * width + lane) * self.shares[group]
+                novelty = load(change, last * width + lane) * self.shares[group]
                 for index in features.group(group):
-                    place = features.rows[index] * PLANES * width + lane
-                    gain = (load(weights, place + 2 * width) + floor) * features.strengths[index]
+                    place = rows[index] * PLANES * width + lane
+                    gain = (load(weights, place + 2 * width) + floor) * strengths[index]
                     store(weights, place, multiply_add(gain, task, load(weights, place)))
-                    place += width
-                    store(weights, place, multiply_add(gain, novelty, load(weights, place)))
+                    if last == NOVELTY:
+                        place += width
+                        store(weights, place, multiply_add(gain, novelty, load(weights, place)))
 
     @kernel
     def visit(self, amounts: Singles) -> None:

@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.jit import Bools, Floats, Ints, Singles, State, Unsaved, kernel
+from twinsense.formats.tables import COARSENESS, KNOTS
+from twinsense.jit import Bools, Floats, Ints, Singles, State, Unsaved, Words, kernel
 
 COARSE, FINE = 0, 1
-INTERVALS = (4, 16)
-KNOTS = INTERVALS[FINE] + 1
+INTERVALS = ((KNOTS - 1) // COARSENESS, KNOTS - 1)
 PAIRED_CATEGORIES = 128  # beyond this many, categories share rows in pair tables
 NOBODY = -1
 GROUPS = 5  # the bias; single tables, coarse then fine; pair tables, coarse then fine
@@ -70,6 +70,7 @@ class Tables(State):
     pair_row: Unsaved[Ints]  # (levels, pair slots)
     pair_size: Unsaved[Ints]  # (levels,)
     awake: Unsaved[Ints]  # (sensors,), those in use whose last reading was not the resting one
+    live: Unsaved[Words]  # (pair slots,), those with both partners awake
     below: Unsaved[Ints]  # (levels, sensors), the row at or below the last reading
     beyond: Unsaved[Singles]  # (levels, sensors), how far toward the next that lay
 
@@ -90,6 +91,7 @@ class Tables(State):
             pair_row=starts[singles.size : -1].reshape(pairs.shape),
             pair_size=pairs.max(axis=1, initial=0),
             awake=np.zeros(len(categories), np.int64),
+            live=np.zeros(pair_slots, np.uint64),
             below=np.zeros_like(singles),
             beyond=np.zeros(singles.shape, np.float32),
         )
@@ -135,24 +137,28 @@ class Tables(State):
                 count = _append(rows, strengths, count, row, one - beyond)
                 count = _append(rows, strengths, count, row + 1, beyond)
             features.ends[2 + level], features.tables[1 + level] = count, awake
+        # Arrays are named outside the loops, or each store would make the compiler fetch them anew.
+        partners, live, linked = self.partners, self.live, np.uint64(0)
+        for slot in range(len(partners)):
+            if partners[slot, 0] != NOBODY:
+                first, second = np.uint64(partners[slot, 0]), np.uint64(partners[slot, 1])
+                live[linked] = slot
+                rests = (readings[first] == resting[first]) | (readings[second] == resting[second])
+                linked += np.uint64(not rests)
         for level in (COARSE, FINE):
             length, below, beyonds = self.length[level], self.below[level], self.beyond[level]
-            linked = 0
-            for slot in range(len(self.partners)):
-                if self.partners[slot, 0] == NOBODY:
-                    continue
-                first, second = np.uint64(self.partners[slot, 0]), np.uint64(self.partners[slot, 1])
-                if readings[first] == resting[first] or readings[second] == resting[second]:
-                    continue
+            starts = self.pair_row[level]
+            for place in range(linked):
+                pair = live[place]
+                first, second = np.uint64(partners[pair, 0]), np.uint64(partners[pair, 1])
                 stride = min(length[second], PAIRED_CATEGORIES)
-                row = self.pair_row[level, slot] + (below[second] & PAIRED_CATEGORIES - 1)
+                row = starts[pair] + (below[second] & PAIRED_CATEGORIES - 1)
                 row += (below[first] & PAIRED_CATEGORIES - 1) * stride
                 down, across = beyonds[first], beyonds[second]
                 count = _append(rows, strengths, count, row, (one - down) * (one - across))
                 count = _append(rows, strengths, count, row + 1, (one - down) * across)
                 count = _append(rows, strengths, count, row + stride, down * (one - across))
                 count = _append(rows, strengths, count, row + stride + 1, down * across)
-                linked += 1
             features.ends[4 + level], features.tables[3 + level] = count, linked
 
 

@@ -245,6 +245,7 @@ class Screen(State):
             summed, strongest = summed + best, max(strongest, best)
         # Fisher's approximation to the tail of a sum of chi-squares.
         excess = max(math.sqrt(max(summed, 0.0)) - math.sqrt(self.heads.count), 0.0)
+        strongest -= math.log(self.heads.count)  # the more heads, the more pass by chance
         return max(strongest, 2 * excess**2 * (self.heads.count > 1))
 
     @kernel

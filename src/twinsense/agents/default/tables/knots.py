@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.memory import Memory
-from twinsense.agents.default.tuning import Tuning
 from twinsense.approximators.pairs import Pairs
 from twinsense.approximators.pairs.rewiring import move_knots
-from twinsense.approximators.pairs.tables import KNOTS, Tables, place_among
-from twinsense.formats.tables import COARSENESS
+from twinsense.approximators.pairs.tables import Tables, place_among
+from twinsense.formats.tables import COARSENESS, KNOTS
 from twinsense.jit import Floats, State, copy, kernel, sort
 
 INTERVALS = KNOTS - 1
@@ -24,16 +23,15 @@ LARGEST = 1e300  # so that the distance between two knots is finite
 class Surveyor(State):
     """Scratch space."""
 
-    tuning: Tuning
     sample: Floats  # (SAMPLE,), in order
     distances: Floats  # (SAMPLE,), from the lowest reading, with the gaps closed up
     knots: Floats  # (KNOTS,)
 
     @classmethod
-    def of(cls, tuning: Tuning) -> Self:
+    def of(cls) -> Self:
         """One that serves any sensor."""
         sample, distances = np.zeros((2, SAMPLE))
-        return cls(tuning=tuning, sample=sample, distances=distances, knots=np.zeros(KNOTS))
+        return cls(sample=sample, distances=distances, knots=np.zeros(KNOTS))
 
     @kernel
     def start(self, tables: Tables, memory: Memory, sensor: int, reading: float) -> None:
@@ -81,7 +79,9 @@ class Surveyor(State):
         sample[drawn] = _bounded(reading)
         copy(old, sample[drawn + 1 :])
         sort(sample)
-        widest = self.tuning.gap * self.usual_span()
+        # Readings that crowd together for a while must not draw the knots from all other places.
+        widest = self.usual_span(sample)
+        widest = max(widest, widest * math.sqrt(self.usual_span(old) / (widest or 1.0)))
         distances[0] = 0.0
         for index in range(1, SAMPLE):
             distances[index] = distances[index - 1] + min(sample[index] - sample[index - 1], widest)
@@ -94,11 +94,11 @@ class Surveyor(State):
         self.knots[-1] = sample[-1]
 
     @kernel
-    def usual_span(self) -> float:
-        """The median width of a sixteenth of the sample, among those that have any."""
-        spans, count = self.knots, 0
-        for start in range(0, SAMPLE - 1, INTERVALS):
-            spans[count] = self.sample[start + INTERVALS] - self.sample[start]
+    def usual_span(self, ascending: Floats) -> float:
+        """The median width of a sixteenth of these, among those that have any."""
+        spans, count, stride = self.knots, 0, len(ascending) // INTERVALS
+        for start in range(0, len(ascending) - 1, stride):
+            spans[count] = ascending[start + stride] - ascending[start]
             count += spans[count] > 0
         sort(spans[:count])
         return float(spans[max(count - 1, 0) // 2])

@@ -10,7 +10,6 @@ from twinsense.agents.default.senses.selection import WARM_UP, Selector
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tables.update import Trace, Update
-from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.learner import Learner, Recollection
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import NONE, Transition
@@ -48,7 +47,6 @@ class TableLearner(Learner):
     sweep: Sweep
     has_unit: bool = False  # not until two rewards have differed
     replays: Unsaved[int]
-    tuning: Unsaved[Tuning]
     update: Unsaved[Update]
     aside: Unsaved[Sweep]  # for a step on its own
 
@@ -75,19 +73,19 @@ class TableLearner(Learner):
         self.begin(self.aside, row)
         reward, td_error, novelty_error = self.replay(self.aside, row, PROPOSED)
         self.pace.record(td_error, reward, policy.model.outputs[DOUBT, 0])
-        self.pace.record_novelty(novelty_error, memory.novelty[row], update.regret())
+        action = update.action
+        self.pace.record_choice(novelty_error, memory.novelty[row], action.advantage, action.chance)
         policy.leash.noise = self.chaperone.calibrate(td_error, self.pace.error)
         update.visit()
         if not same(step.choices, step.applied):
             self.recall(row, APPLIED)
             update.visit()
         if self.pace.steps % PACE_EVERY == 1:
-            span = (self.rewards.high - self.rewards.low) / policy.unit
-            self.pace.set_exploration(policy, span, self.rewards.smoothness)
-            self.pace.set_steps(policy, self.rewards.smoothness)
+            self.pace.set_exploration(policy, self.rewards)
+            self.pace.set_steps(policy, self.rewards)
         self.selector.update(memory, step, td_error, self.pace.error, random)
 
-        for _ in range(self.replays - 1):
+        for _ in range(int(self.replays * self.pace.effort + random.fraction()) - 1):
             self.replay(self.sweep, self.step_back(random), random.below(2))
         if memory.stored() > memory.ring and memory.steps % KEEPSAKES == 0:
             row = memory.ring + random.below(memory.stored() - memory.ring)
@@ -118,7 +116,8 @@ class TableLearner(Learner):
         memory, sweep = self.memory, self.sweep
         if sweep.remaining <= 0 or not memory.is_recent(sweep.number):
             recent = min(memory.steps, memory.ring)
-            age = int(random.fraction() ** self.tuning.recency * (recent + SWEEP) - SWEEP / 2)
+            recency = self.policy.tuning.recency + self.rewards.changing
+            age = int(random.fraction() ** recency * (recent + SWEEP) - SWEEP / 2)
             sweep.number = memory.steps - 1 - min(max(age, 0), recent - 1)
             sweep.remaining, sweep.joined = SWEEP, False
         row = sweep.number % memory.ring
@@ -137,7 +136,7 @@ class TableLearner(Learner):
         if not self.memory.terminated[row]:
             self.policy.look(self.memory.next_readings[row])
         for plane, trace in ((TASK, sweep.task), (NOVELTY, sweep.novelty)):
-            trace.next_value, trace.for_value, trace.for_scores = values[plane], 0.0, 0.0
+            trace.next_value, trace.later_errors = values[plane], 0.0
 
     @kernel
     def replay(self, sweep: Sweep, row: int, whose: int) -> tuple[float, float, float]:
@@ -152,10 +151,13 @@ class TableLearner(Learner):
         # No state is worth more than the best reward for ever, so errors cannot feed on themselves.
         excess = rewards.excess(policy.level + policy.unit * sweep.task.next_value)
         sweep.task.next_value -= excess * self.has_unit / policy.unit
+        memory.novelty[row], novelty_error = update.novelty(), self.pace.novelty_error
+        if policy.curiosity > 0:
+            lure = policy.bonus * (memory.novelty[row] - self.pace.novelty)
+            novelty_error = update.regress(NOVELTY, lure, rewards.gamma * goes_on, sweep.novelty)
+        else:
+            sweep.novelty.next_value, sweep.novelty.later_errors = policy.values[NOVELTY], 0.0
         td_error = update.regress(TASK, reward, discount, sweep.task)
-        memory.novelty[row] = update.novelty()
-        lure = policy.bonus * (memory.novelty[row] - self.pace.novelty)
-        novelty_error = update.regress(NOVELTY, lure, rewards.gamma * goes_on, sweep.novelty)
         update.apply()
         return reward, td_error, novelty_error
 
@@ -168,7 +170,8 @@ class TableLearner(Learner):
         copy(memory.masks[row], action.mask)
         for head in range(len(choices)):
             action.taken[head] = self.heads.first[head] + choices[head]
-        action.chance = memory.chances[row] if same(choices, memory.choices[row, PROPOSED]) else 1.0
+        was_proposed = same(choices, memory.choices[row, PROPOSED])
+        action.old_chance = memory.chances[row] if was_proposed else 1.0
 
     def recollection(self) -> Recollection:
         return self.selector.recollection(self.memory)

@@ -2,7 +2,7 @@
 
 import math
 
-from twinsense.agents.default.rewards import LONG_RUN
+from twinsense.agents.default.rewards import LONG_RUN, Rewards
 from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tuning import Tuning
 from twinsense.jit import State, Unsaved, kernel
@@ -10,6 +10,7 @@ from twinsense.jit import State, Unsaved, kernel
 COLDEST = 1e-9  # in units; single precision tells no closer scores apart
 EXPEDITION = 4096  # steps, whose allowance for exploring can be spent at once
 MOST_MIXED = 16  # sensors; more than this make the hidden units no more needed
+LEAST_EFFORT, MOST_EFFORT = 1 / 3, 3 / 2  # as the setting `replays` promises
 
 
 class Pace(State):
@@ -20,6 +21,7 @@ class Pace(State):
     novelty_error: float = 0.0
     doubt: float = 1.0  # about the state
     novelty: float = 0.0  # of the action
+    sureness: float = 0.0  # the action's chance, had the policy not been exploring
     stake: float = 0.0  # |reward - what the policy's level expects|
     highest_stake: float = 0.0
     regret: float = 0.0  # what exploring costs a step, once life is familiar
@@ -29,11 +31,13 @@ class Pace(State):
     clarity: float = 1.0  # below 1 where a few errors dwarf the rest
     decay: float = 0.0
     hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
+    effort: float = 1.0  # replays, for each one of the setting's
     restless: Unsaved[bool] = True  # whether curiosity returns when life has become familiar
     tuning: Unsaved[Tuning]
 
     def is_sound(self) -> bool:
-        return min(self.steps, self.doubt, self.highest_stake, self.clarity) >= 0
+        least = min(self.steps, self.doubt, self.sureness, self.highest_stake, self.clarity)
+        return least >= 0 and 0 <= self.effort <= MOST_EFFORT
 
     @kernel
     def record(self, td_error: float, reward: float, doubt: float) -> None:
@@ -49,11 +53,13 @@ class Pace(State):
         self.long_square += long_run * (td_error**2 - self.long_square)
 
     @kernel
-    def record_novelty(self, td_error: float, novelty: float, regret: float) -> None:
+    def record_choice(self, td_error: float, novelty: float, merit: float, chance: float) -> None:
+        """Novelty's TD error, and the action's novelty, advantage and chance for the task."""
         lately = 1 / min(self.steps, self.tuning.lately)
         self.novelty_error += lately * (abs(td_error) - self.novelty_error)
         self.novelty += lately * (novelty - self.novelty)
-        self.regret += (regret * self.familiarity() - self.regret) / EXPEDITION
+        self.sureness += lately * (chance - self.sureness)
+        self.regret += (max(-merit, 0.0) * self.familiarity() - self.regret) / EXPEDITION
 
     @kernel
     def familiarity(self) -> float:
@@ -71,35 +77,40 @@ class Pace(State):
         self.long_square *= factor**2
 
     @kernel
-    def set_exploration(self, policy: TablePolicy, span: float, smoothness: float) -> None:
-        """Curiosity starts high, and returns when life is familiar, for as long as it costs little.
+    def set_exploration(self, policy: TablePolicy, rewards: Rewards) -> None:
+        """Curiosity starts high, and returns to a sure policy in a familiar life while it is cheap.
 
-        It is measured against the rewards' `span`, which one rare reward sets, and what is at
-        stake in a usual step. Until two rewards have differed, any size will do. Smooth rewards
-        already say where to go, and need no lasting curiosity.
+        It is measured against the rewards' range, which one rare reward sets, and what is at
+        stake in a usual step. Until two rewards have differed, any size will do. Dense rewards
+        tell each try's worth at once, so on them a policy that stays warm explores enough.
         """
-        tuning, crowd = self.tuning, policy.heads.count**self.tuning.crowding
-        scale = math.sqrt(span * self.highest_stake)
-        young = tuning.young_curiosity * math.exp(-self.steps / tuning.youth)
-        settled = self.restless * self.familiarity() * (1 - smoothness) ** 2
+        tuning, dense, crowd = self.tuning, rewards.changing, math.sqrt(policy.heads.count)
+        doubt = self.doubt * crowd + dense
+        temperature = max(tuning.heat * math.sqrt(doubt) * self.error, COLDEST)
+        scale = math.sqrt((rewards.high - rewards.low) / policy.unit * self.highest_stake)
+        young = tuning.young_curiosity * math.exp(-self.steps / tuning.lately)
+        settled = self.restless * self.familiarity() * (1 - dense) ** 2
         spent = self.regret / (tuning.allowance * self.long_stake + COLDEST)
-        lasting = tuning.settled_curiosity * settled / (1 + spent**4)
-        policy.curiosity = (scale if scale else 1.0) * (young + lasting)
-        policy.bonus = tuning.bonus * settled
-        heat = tuning.heat * math.sqrt(self.doubt * crowd)
-        temperature = max(heat * self.error, COLDEST)
+        lasting = tuning.settled_curiosity * self.sureness * settled / (1 + spent**4)
+        curiosity = (scale if scale else 1.0) * (young + lasting)
+        # Hope that is too faint to sway a choice is not worth the time that learning it takes.
+        policy.curiosity = curiosity * (curiosity * policy.hope(self.doubt) > temperature)
+        policy.bonus = tuning.bonus * settled / crowd
         novelty_temperature = tuning.novelty_heat * policy.curiosity * self.novelty_error
-        policy.beta, policy.exploring_beta = (
-            1 / temperature,
-            1 / (temperature + novelty_temperature),
-        )
+        policy.beta = 1 / temperature
+        policy.exploring_beta = 1 / (temperature + novelty_temperature)
 
     @kernel
-    def set_steps(self, policy: TablePolicy, smoothness: float) -> None:
-        """Pairs say all there is to say of two sensors, and heads gain from shared features."""
+    def set_steps(self, policy: TablePolicy, rewards: Rewards) -> None:
+        """Replays go where steps are new or eventful.
+
+        Pairs say all there is to say of two sensors, and heads gain from shared features.
+        """
         model, tuning = policy.model, self.tuning
         if self.long_square > 0:
             self.clarity = min(tuning.clarity * self.long_error**2 / self.long_square, 1.0)
-        self.decay = tuning.decay + smoothness * (tuning.quick_decay - tuning.decay)
+        self.decay = tuning.decay * (rewards.changing + tuning.floor)
+        eventful = min(rewards.changing + rewards.ending, 1.0)
+        self.effort = max(MOST_EFFORT * eventful, 1 - self.familiarity(), LEAST_EFFORT)
         mixed = min(max(model.tables.used - 2, 0), MOST_MIXED) * (len(model.hidden.activity) > 0)
         self.hidden_share = tuning.hidden_share * mixed * policy.heads.count

@@ -74,11 +74,16 @@ class TablePolicy(Policy):
         outputs, bonus = self.model.outputs, self.bonus / self.heads.count
         self.model.evaluate(readings)
         self.values[TASK] = outputs[TASK, 0]
-        self.values[NOVELTY] = outputs[NOVELTY, 0] + self.tuning.optimism * outputs[DOUBT, 0]
+        self.values[NOVELTY] = outputs[NOVELTY, 0] + self.hope(outputs[DOUBT, 0])
         task, novelty, doubts = outputs[TASK, 1:], outputs[NOVELTY, 1:], outputs[DOUBT, 1:]
         for option in range(len(self.blend)):
             self.scores[TASK, option] = task[option]
             self.scores[NOVELTY, option] = novelty[option] + bonus * doubts[option] ** 2
+
+    @kernel
+    def hope(self, doubt: float) -> float:
+        """A wholly new state is worth as many steps as the visits that would halve its doubt."""
+        return doubt / self.tuning.visit
 
     @kernel
     def weigh(self, mask: Bools, exploring: bool, probabilities: Floats) -> None:

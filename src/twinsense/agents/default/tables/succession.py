@@ -21,7 +21,7 @@ def take_over(learner: TableLearner, experience: Experience, steps: int) -> None
         return
     _change_units(learner, values)
     # Which rows were visited is not known, so all are as familiar as a coarse one.
-    doubt = 1 / (1 + learner.tuning.visit * steps / INTERVALS[COARSE])
+    doubt = 1 / (1 + policy.tuning.visit * steps / INTERVALS[COARSE])
     policy.model.weights[:, DOUBT] = doubt
     policy.exploring_beta = policy.beta
     stakes = experience.rewards - (1 - experience.discount * ~experience.terminated) * policy.level

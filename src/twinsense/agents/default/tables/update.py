@@ -1,7 +1,8 @@
 """The learning rule: what one remembered step changes.
 
 An action's advantage A(s, a), the negative of its energy, is the sum over heads of the chosen
-option's score less the mean score under the policy. V and A are regressed on lambda-returns of
+option's score less the mean score under the policy. A is regressed on the TD error, and V
+on its lambda-return,
 
     td_error = reward + discount V(s') - V(s) - A(s, a)
 
@@ -25,8 +26,7 @@ class Trace(State):
     """What a walk backward through memory carries from one step to the one before it."""
 
     next_value: float = 0.0
-    for_value: float = 0.0  # the TD errors from there on, weighted as in a lambda-return
-    for_scores: float = 0.0
+    later_errors: float = 0.0  # the TD errors from there on, weighted as in a lambda-return
 
 
 class Action(State):
@@ -34,7 +34,9 @@ class Action(State):
 
     mask: Bools  # (options,)
     taken: Ints  # (heads,), options
-    chance: float = 1.0  # that it had when it was taken
+    old_chance: float = 1.0  # that it had when it was taken
+    chance: float = 1.0
+    advantage: float = 0.0
 
 
 class Update(State):
@@ -44,7 +46,8 @@ class Update(State):
     pace: Pace
     tuning: Tuning
     action: Action
-    crowd: float  # 1 for a single head
+    floor: float  # doubt that never goes
+    crowd: float  # heads share one reward, so each one's prior, lean and decay are divided by this
     neighbourliness: Floats  # (heads,), the correlation of adjacent levels; 0 if they have no order
     probabilities: Floats  # (options,)
     slopes: Floats  # (options,), how each score should move to raise the action's advantage
@@ -52,8 +55,12 @@ class Update(State):
     moved: Singles  # (padded outputs,)
 
     @classmethod
-    def of(cls, policy: TablePolicy, pace: Pace, ordered: Bools) -> Self:
-        """`ordered` marks the heads that are levels of a quantity."""
+    def of(cls, policy: TablePolicy, pace: Pace, ordered: Bools, memory: float = 1.0) -> Self:
+        """`ordered` marks the heads that are levels of a quantity.
+
+        A `memory` that is only a part of the usual replays the same few steps. They would drag
+        all else along with them, so it gets a lower floor.
+        """
         heads, tuning, width = policy.heads, policy.tuning, policy.model.outputs.shape[1]
         reaches = tuning.neighbourliness * np.diff(heads.first)
         return cls(
@@ -61,7 +68,8 @@ class Update(State):
             pace=pace,
             tuning=tuning,
             action=Action(mask=heads.no_mask.copy(), taken=np.zeros(heads.count, np.int64)),
-            crowd=heads.count**tuning.crowding,
+            floor=tuning.floor * math.sqrt(min(memory, 1)),
+            crowd=math.sqrt(heads.count),
             neighbourliness=np.where(ordered, np.exp(-1 / reaches), 0.0),
             probabilities=np.zeros(heads.first[-1]),
             slopes=np.zeros(heads.first[-1]),
@@ -73,29 +81,26 @@ class Update(State):
     def regress(self, plane: int, reward: float, discount: float, trace: Trace) -> float:
         """Fill one plane of `change`, and move the trace back a step. Returns the TD error."""
         tuning, value, outputs = self.tuning, self.policy.values[plane], self.policy.model.outputs
-        advantage, staleness = self.judge(plane)
-        td_error = reward + discount * trace.next_value - value - advantage
-        value_error = td_error + discount * trace.for_value
-        score_error = td_error + discount * trace.for_scores
+        staleness = self.judge(plane)
+        td_error = reward + discount * trace.next_value - value - self.action.advantage
+        value_error = td_error + discount * trace.later_errors
 
         value_prior, score_prior = self.priors(plane)
-        value_doubt, score_doubt = outputs[DOUBT, 0] + tuning.floor, self.aim()
+        value_doubt, score_doubt = outputs[DOUBT, 0] + self.floor, self.aim()
         variance = 1 + value_prior * value_doubt + score_prior * score_doubt
         gain = (1 - tuning.staleness * staleness) / variance
-        trust = self.trust(td_error, staleness) if plane == TASK else 1.0
-        self.change[plane, 0] = trust * gain * value_prior * value_error
-        decay = (self.pace.decay if plane == TASK else tuning.quick_decay) / self.crowd
+        self.change[plane, 0] = gain * value_prior * value_error
+        decay = (self.pace.decay if plane == TASK else tuning.decay) / self.crowd
         scores, change = outputs[plane, 1:], self.change[plane, 1:]
         for option in range(len(self.slopes)):
             pull = decay * scores[option] * self.action.mask[option]
             if self.policy.leash.holds:  # most steps then say nothing of the scores
                 pull *= abs(self.slopes[option])
-            change[option] = gain * score_prior * (score_error * self.slopes[option] - pull)
+            change[option] = gain * score_prior * (td_error * self.slopes[option] - pull)
 
-        learned, carried = self.change[plane, 0] * value_doubt, trust * (1 - tuning.cut * staleness)
+        learned = self.change[plane, 0] * value_doubt
         trace.next_value = value + learned
-        trace.for_value = tuning.value_lambda * carried * (value_error - learned)
-        trace.for_scores = tuning.score_lambda * carried * (score_error - learned)
+        trace.later_errors = tuning.trace * (1 - staleness) * (value_error - learned)
         return float(td_error)
 
     @kernel
@@ -104,18 +109,12 @@ class Update(State):
         tuning = self.tuning
         if plane == NOVELTY:
             return tuning.value_prior, tuning.score_prior
-        clarity = max(self.pace.clarity, self.policy.model.outputs[DOUBT, 0] ** 2)
-        return tuning.value_prior * math.sqrt(clarity), tuning.score_prior * clarity / self.crowd
+        clarity = max(self.pace.clarity, self.policy.model.outputs[DOUBT, 0])
+        return tuning.value_prior * clarity, tuning.score_prior * clarity**2 / self.crowd
 
     @kernel
-    def trust(self, td_error: float, staleness: float) -> float:
-        """An action that it would not take, and that did badly, says little of the state."""
-        shortfall = staleness * max(-td_error, 0.0)
-        return 1 / (1 + shortfall / (self.tuning.blame * self.pace.error + 1e-30))
-
-    @kernel
-    def judge(self, plane: int) -> tuple[float, float]:
-        """The action's advantage, and how much less likely it has become: 1 - min(pi / mu, 1).
+    def judge(self, plane: int) -> float:
+        """Fill in `action`. Returns how much less likely it has become: 1 - min(pi / mu, 1).
 
         The task is valued as if it would explore no more, and novelty as if it would go on.
         """
@@ -127,7 +126,8 @@ class Update(State):
         for option in self.action.taken:
             advantage += scores[option]
             chance *= probabilities[option]
-        return advantage, 1 - min(chance / self.action.chance, 1.0)
+        self.action.advantage, self.action.chance = advantage, chance
+        return 1 - min(chance / self.action.old_chance, 1.0)
 
     @kernel
     def aim(self) -> float:
@@ -152,24 +152,25 @@ class Update(State):
                 if leash.holds:
                     usual = leash.usual[option]
                 slopes[option] = (option == self.action.taken[head]) - usual
-                doubt += (doubts[option] + self.tuning.floor) * slopes[option] ** 2
+                doubt += (doubts[option] + self.floor) * slopes[option] ** 2
             if self.neighbourliness[head]:
                 _blur(slopes[options.start : options.stop], self.neighbourliness[head])
         return doubt * (1 + self.pace.hidden_share)
 
     @kernel
     def apply(self) -> None:
-        """Make the change. The hidden units learn only the task's scores, so V stays linear."""
+        """Make the change. The hidden units learn only the task, and only its scores shape them."""
         model, tuning, pace, moved = self.policy.model, self.tuning, self.pace, self.moved
-        model.adjust(self.change, tuning.floor)
+        model.adjust(self.change[: 1 + (self.policy.curiosity > 0)], self.floor)
         if pace.hidden_share > 0:
             change, doubts, hidden = self.change[TASK], model.outputs[DOUBT], model.hidden
-            share, floor = np.float32(pace.hidden_share), np.float32(tuning.floor)
+            share, floor = np.float32(pace.hidden_share), np.float32(self.floor)
             for output in range(len(moved)):
                 moved[output] = share * change[output] * (doubts[output] + floor)
-            moved[0] = 0
+            moved[0] /= self.policy.heads.count
             hidden.move_outputs(moved, 1 / tuning.lately)
-            least = tuning.caution * pace.error
+            moved[0] = 0  # V's changes are far larger than a score's, and would drown them
+            least = 1 / max(self.policy.beta, 1e-30)  # weaker answers change no choice
             step = hidden.backpropagate(model.features, moved, tuning.hidden_step, least)
             hidden.enliven(tuning.liveliness, tuning.nudge * step)
 
@@ -181,11 +182,6 @@ class Update(State):
         for option in self.action.taken:
             self.moved[1 + option] = self.tuning.visit
         self.policy.model.visit(self.moved)
-
-    @kernel
-    def regret(self) -> float:
-        """How much worse the action is thought to be than the policy's own."""
-        return max(-self.judge(TASK)[0], 0.0)
 
     @kernel
     def novelty(self) -> float:

@@ -1,5 +1,6 @@
 """Giving sensors their tables, and taking them away."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from twinsense.agents.default.senses.selection import WARM_UP
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.default.tables.knots import Surveyor, is_outside
 from twinsense.agents.default.tables.partners import Matchmaker
-from twinsense.agents.default.tuning import Tuning
 from twinsense.approximators.pairs import NOVELTY, TASK, Pairs
 from twinsense.approximators.pairs.rewiring import connect, disconnect
 from twinsense.jit import Bools, Floats, Unsaved, copy, kernel
@@ -22,20 +22,18 @@ class TableWiring(Wiring):
 
     matchmaker: Matchmaker
     model: Unsaved[Pairs]
-    tuning: Unsaved[Tuning]
     surveyor: Unsaved[Surveyor]
     offset: Unsaved[Floats]  # (2, padded outputs)
 
     @classmethod
-    def of(cls, model: Pairs, tuning: Tuning) -> Self:
+    def of(cls, model: Pairs) -> Self:
         """For a model that reads no sensor yet."""
         tables = model.tables
         return cls(
             inputs=tables,
             matchmaker=Matchmaker.of(len(tables.partners), len(tables.categories)),
             model=model,
-            tuning=tuning,
-            surveyor=Surveyor.of(tuning),
+            surveyor=Surveyor.of(),
             offset=np.zeros((2, model.outputs.shape[1])),
         )
 
@@ -43,7 +41,8 @@ class TableWiring(Wiring):
     def connect(self, memory: Memory, sensor: int, reading: float, random: Random) -> None:
         """The hidden units should not be upset more than they have learned to bear."""
         self.surveyor.start(self.model.tables, memory, sensor, reading)
-        connect(self.model, sensor, self.tuning.spread / (1 + memory.steps / (4 * WINDOW)), random)
+        spread = 1 / math.sqrt(1 + self.model.tables.used) / (1 + memory.steps / (4 * WINDOW))
+        connect(self.model, sensor, spread, random)
 
     @kernel
     def review(self, memory: Memory, idle: Bools, shares: Floats) -> None:
