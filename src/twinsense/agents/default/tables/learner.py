@@ -116,7 +116,9 @@ class TableLearner(Learner):
         memory, sweep = self.memory, self.sweep
         if sweep.remaining <= 0 or not memory.is_recent(sweep.number):
             recent = min(memory.steps, memory.ring)
-            recency = self.policy.tuning.recency + self.rewards.changing
+            # Old steps mislead sooner on dense rewards, and under a guide, which tries so few.
+            haste = max(self.rewards.changing, self.policy.leash.guided / 2)
+            recency = self.policy.tuning.recency + haste
             age = int(random.fraction() ** recency * (recent + SWEEP) - SWEEP / 2)
             sweep.number = memory.steps - 1 - min(max(age, 0), recent - 1)
             sweep.remaining, sweep.joined = SWEEP, False
