@@ -109,7 +109,7 @@ class Default(Settings):
         categories, slots = self._categories(sensors), self._slots(sensors, heads)
         inputs = Inputs.of(categories)
         leash = Leash.of(heads, actions.ordered, inputs, sensors.count, self.reach, tuning)
-        policy = NetworkPolicy.of(inputs, leash, units, tuning, source)
+        policy = NetworkPolicy.of(inputs, leash, sensors.count, units, tuning, source)
         wiring = NetworkWiring.of(policy)
         memory, sequels = Memory.of(rows, categories, heads), Sequels.of(rows, heads)
         chaperone = Chaperone.of(leash, rows)

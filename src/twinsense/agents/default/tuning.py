@@ -79,40 +79,37 @@ class Tuning(State):
     nudge: float = 11.0
     """How firmly each is held to that, against its own learning."""
 
-    # The networks.
-    start: float = 0.3
-    octave: float = 2.5
-    lookahead: float = 0.08
-    stale: float = 2000.0
-    smoothing: float = 1.0
-    pessimism: float = 0.25
-    headroom: float = 2.0
-    huber: float = 2.0
-    lag: float = 0.02
-    actor_lag: float = 0.02
-    first_heat: float = 0.03
-    stepped_entropy: float = 0.1
-    thermostat: float = 0.005
-    net_horizon: float = 15.0
-    net_patience: float = 500.0
-    to_end: float = 2.0
-    shared_horizon: float = 0.0
-    maturity: float = 10000.0
-    critic_step: float = 0.001
-    actor_step: float = 0.0015
-    actor_every: float = 2.0
-    entropy: float = -0.2
+    # The networks, for continuous actions.
+    step: float = 0.0012
+    """Adam's: small enough for a trailing policy to be steady."""
+    lag: Share = 0.035
+    """How quickly the trailing weights follow, and so how quickly a value spreads back."""
+    shrinkage: float = 0.05
+    """The critics' weight decay: weights that only grow would end up learning nothing."""
+    youth: float = 10000.0
+    """Steps over which curiosity, step sizes and the length of an old step's return fall."""
+    foresight: float = 22.0
+    """Their shortest horizon, in steps. They need none as short as the tables' first."""
+    lookahead: Share = 0.07
+    """The part of the horizon that a return adds up rewards over, to see through dead time."""
+    pessimism: float = 0.35
+    """The part of the critics' gap that is taken off a value: the actor seeks their errors."""
+    huber: float = 3.0
+    """Errors beyond this many of the usual count as that many, while it is young."""
+    first_spread: float = 1.3
+    """What exp(entropy) a head is first held to. Even draws over its whole range have 2."""
     cooling: float = 0.3
-    net_youth: float = 1000.0
-    span_: float = 10000.0
-    net_recency: float = 1.5
-    curiosity: float = 6.0
-    wd: float = 0.15
-    actor_wd: float = 0.0
+    """That falls as age to this power."""
+    crowding: float = 0.7
+    """Heads' first widths fall as their number to this power, or together they upset the plant."""
+    wander: float = 30.0
+    """The most steps that exploring noise lasts for, in a slow plant."""
+    curiosity: float = 40.0
+    """What novelty is first worth, over the square of the sensors: singly, many say little."""
     gentleness: float = 0.03
-    rough: float = 1.0
-    bolder: float = 0.25
-    tether: float = 0.5
+    """The width that it explores with around a guide, as a part of the reach."""
+    boldness: float = 0.25
+    """The part of its trims' size that is added to that: a poor guide is worth more trials."""
 
     # Guides and logs.
     trying: Share = 0.25

@@ -28,7 +28,7 @@ class Descent(State):
 
     steps: int = 0
     step: Unsaved[float] = 0.0
-    decay: Unsaved[float] = 0.0
+    decay: Unsaved[float] = 0.0  # of the weights, for each unit of step (as in AdamW)
     lag: Unsaved[float] = 0.0  # the part of the way that the trailing weights catch up
     gradient: Unsaved[Singles]  # (TILE x the widest layer's columns,)
 

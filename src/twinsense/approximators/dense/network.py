@@ -117,7 +117,14 @@ class Dense(State):
     answers: Unsaved[Singles]  # (padded outputs,)
 
     @classmethod
-    def of(cls, start: Singles, inputs: int, outputs: int, source: np.random.Generator) -> Self:
+    def of(
+        cls,
+        start: Singles,
+        inputs: int,
+        outputs: int,
+        source: np.random.Generator,
+        decay: float = 0.0,
+    ) -> Self:
         """`start` is the first rows of the first layer, which has room for `inputs`."""
         units = start.shape[1]
         second = source.normal(0, units**-0.5, (1 + units, units)).astype(np.float32)
@@ -127,7 +134,7 @@ class Dense(State):
             first=Layer.of(inputs + TILE, units, start),
             second=Layer.of(1 + units, units, second),
             last=last,
-            descent=Descent(gradient=aligned_zeros(TILE * max(units, columns))),
+            descent=Descent(decay=decay, gradient=aligned_zeros(TILE * max(units, columns))),
             sums=aligned_zeros(units),
             hidden=np.ones(1 + units, np.float32),
             answers=aligned_zeros(columns),

@@ -25,6 +25,8 @@ from twinsense.random import Random
 
 GAUSSIAN_ENTROPY = math.log(2 * math.pi * math.e) / 2  # at a width of 1
 HEATS = (1e-8, 1e2)  # the coldest and the hottest, in units
+FIRST_HEAT, THERMOSTAT = 0.005, 0.005  # the latter is the most that one changes by in a lesson
+STRAYING = 0.1  # the wanted chance that two draws of a stepped head differ
 
 
 class Actor(State):
@@ -45,8 +47,8 @@ class Actor(State):
         """Before any lesson."""
         actor, options = policy.actor, len(policy.chances)
         return cls(
-            heat=policy.tuning.first_heat,
-            stepped_heat=policy.tuning.first_heat,
+            heat=FIRST_HEAT,
+            stepped_heat=FIRST_HEAT,
             policy=policy,
             tuning=policy.tuning,
             tape=Tape.of(len(actor.sums), actor.last.outputs, BATCH),
@@ -61,41 +63,38 @@ class Actor(State):
     @kernel
     def start_trimming(self) -> None:
         """At its first guide, whatever it has learned, it departs by nothing but a gentle noise."""
-        policy, last = self.policy, self.policy.actor.last
-        policy.guided, self.lessons, self.heat = True, 0, self.tuning.first_heat
-        last.scale(0.0)
-        for output in range(policy.layout.widths, last.outputs):
-            last.weights[0, output] = last.trailing[0, output] = math.log(self.tuning.gentleness)
+        policy = self.policy
+        policy.guided, self.lessons, self.heat = True, 0, FIRST_HEAT
+        policy.start_actor(self.tuning.gentleness)
 
     @kernel
     def improve(self, batch: Batch, critics: Critics, step: float, random: Random) -> None:
         actor, tuning = self.policy.actor, self.tuning
         self.lessons += 1
         actor.forward(batch.inputs, self.tape, False)
-        batch.draw_actions(self.tape.outputs, random, 1.0)
+        batch.draw_actions(self.tape.outputs, random)
         self.consult(batch, critics.tape)
         toll = tuning.margin + tuning.scepticism / math.sqrt(1 + self.lessons / tuning.lately)
-        entropy = self.climb(batch, self.policy.guided * toll * critics.error * tuning.tether)
+        entropy = self.climb(batch, self.policy.guided * toll * critics.error / 2)
         self.heat = self.regulate(self.heat, self.wanted_entropy() - entropy)
         if len(self.wanted):
-            shortfall = tuning.stepped_entropy - self.imitate(batch)
+            shortfall = STRAYING - self.imitate(batch)
             self.stepped_heat = self.regulate(self.stepped_heat, shortfall)
         batch.clear_moves()
-        actor.descent.decay = tuning.actor_wd
-        actor.descend(batch.inputs, self.tape, step, tuning.actor_lag)
+        actor.descend(batch.inputs, self.tape, step, tuning.lag)
 
     @kernel
     def wanted_entropy(self) -> float:
         """It falls with age. Under a guide it is low, and rises as trims turn out to pay."""
-        tuning = self.tuning
+        tuning, layout = self.tuning, self.policy.layout
         if not self.policy.guided:
-            age = self.lessons * tuning.actor_every / tuning.net_youth
-            return tuning.entropy - tuning.cooling * math.log(1 + age)
+            age = 1 + self.lessons / tuning.lately
+            return math.log(tuning.first_spread) - tuning.cooling * math.log(age)
         trim = 0.0
-        for output in range(self.policy.layout.means, self.policy.layout.widths):
+        for output in range(layout.means, layout.widths):
             for mean in self.tape.outputs[output]:
-                trim += min(abs(mean), 1.0) / (BATCH * len(self.policy.layout.smooth))
-        return GAUSSIAN_ENTROPY + math.log(tuning.gentleness + tuning.bolder * trim)
+                trim += min(abs(mean), 1.0) / (BATCH * len(layout.smooth))
+        return GAUSSIAN_ENTROPY + math.log(tuning.gentleness + tuning.boldness * trim)
 
     @kernel
     def consult(self, batch: Batch, tape: Tape) -> None:
@@ -116,7 +115,7 @@ class Actor(State):
     def climb(self, batch: Batch, toll: float) -> float:
         """Fill the continuous heads' gradient. Returns their mean entropy.
 
-        A mean of m costs toll x m^2 / 2.
+        A mean of m costs toll x m^2 / 2, so that a trim needs evidence.
         """
         layout, tape, entropy = self.policy.layout, self.tape, 0.0
         for index in range(len(batch.moves)):
@@ -138,7 +137,7 @@ class Actor(State):
 
     @kernel
     def imitate(self, batch: Batch) -> float:
-        """Fill the other heads' gradient. Returns how often one takes other than its favourite."""
+        """Fill the other heads' gradient. Returns the chance that two draws of one differ."""
         policy, steps, straying = self.policy, self.policy.layout.steps, 0.0
         for sample in range(BATCH):
             policy.weigh(self.tape.outputs[:, sample], batch.masks[sample])
@@ -153,5 +152,5 @@ class Actor(State):
 
     @kernel
     def regulate(self, heat: float, shortfall: float) -> float:
-        heat *= math.exp(self.tuning.thermostat * min(max(shortfall, -1.0), 1.0))
+        heat *= math.exp(THERMOSTAT * min(max(shortfall, -1.0), 1.0))
         return min(max(heat, HEATS[0]), HEATS[1])

@@ -96,7 +96,7 @@ class Batch(State):
         self.inputs[MOVES : self.policy.layout.origins] = 0
 
     @kernel
-    def draw_actions(self, outputs: Singles, random: Random, noise: float) -> None:
+    def draw_actions(self, outputs: Singles, random: Random) -> None:
         """From the actor's outputs: a move for each continuous head, and the others' chances."""
         policy, layout = self.policy, self.policy.layout
         for index in range(len(layout.smooth)):
@@ -105,9 +105,7 @@ class Batch(State):
                 noises[sample], noises[sample + 1] = random.normal_pair()
             for sample in range(BATCH):
                 widths[sample] = width_of(outputs[layout.widths + index, sample])
-                draw = (
-                    outputs[layout.means + index, sample] + noise * widths[sample] * noises[sample]
-                )
+                draw = outputs[layout.means + index, sample] + widths[sample] * noises[sample]
                 moves[sample] = move = 1 - 2 / (math.exp(2 * draw) + 1)  # tanh, but quicker
                 bounded = min(max(move, self.lows[index, sample]), self.highs[index, sample])
                 self.inputs[MOVES + index, sample] = bounded

@@ -51,7 +51,7 @@ class Critics(State):
         self.lessons += 1
         rate = 1 / min(self.lessons, tuning.lately)
         self.follow_size(returns.targets, rate)
-        bound = tuning.huber * self.error * math.sqrt(1 + self.lessons / tuning.maturity)
+        bound = tuning.huber * self.error * math.sqrt(1 + self.lessons / tuning.youth)
         for critic in (policy.critic, policy.rival):
             critic.forward(batch.inputs, tape, False)
             for sample in range(BATCH):
@@ -64,7 +64,6 @@ class Critics(State):
                     # Under a guide, only what was left to chance says how options compare.
                     news = batch.chances[sample, option] - batch.usual[sample, option]
                     tape.errors[1 + option, sample] = miss * news
-            critic.descent.decay = tuning.wd
             critic.descend(batch.inputs, tape, step, tuning.lag)
         self.error += rate * (error - self.error)
 
@@ -75,7 +74,7 @@ class Critics(State):
         for target in targets:
             square += target**2 / BATCH
         self.size = (1 - rate) * self.size + rate * square
-        unit = max(math.sqrt(self.size) / self.tuning.headroom, 1e-300)
+        unit = max(math.sqrt(self.size), 1e-300)
         if not unit / SLACK < policy.unit < unit * SLACK:
             policy.critic.last.scale(policy.unit / unit)
             policy.rival.last.scale(policy.unit / unit)

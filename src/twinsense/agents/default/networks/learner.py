@@ -13,7 +13,7 @@ from twinsense.agents.default.networks.critics import Critics
 from twinsense.agents.default.networks.policy import NetworkPolicy
 from twinsense.agents.default.networks.returns import Returns
 from twinsense.agents.default.networks.sequels import Sequels
-from twinsense.agents.default.rewards import Rewards
+from twinsense.agents.default.rewards import LONG_RUN, Rewards
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.learner import Learner, Recollection
@@ -26,6 +26,7 @@ from twinsense.random import Random
 from twinsense.spaces.leeway import GUIDE
 
 WATCHING = 2 * WARM_UP  # steps, in which the sensors get their first three reviews
+LONGEST_HORIZON = 100  # steps; a longer one makes returns no longer
 
 
 class NetworkLearner(Learner):
@@ -62,33 +63,32 @@ class NetworkLearner(Learner):
         if leash.holds and not policy.guided:
             self.actor.start_trimming()
         self.follow_rewards(row, step)
+        lately = 1 / min(max(memory.steps - WARM_UP, 1), self.tuning.lately)
+        policy.tempo.note(policy.inputs, step, lately)
         surprise = np.sign(step.reward - memory.rewards[max(row - 1, 0)])
         if memory.steps > WATCHING:
             for _ in range(self.batches):
                 self.teach(row, not step.logged or leash.is_varied(), random)
             surprise = critics.errors[0]
             if policy.guided:  # the logits are then gains, in margins
-                noise, margin = (
-                    self.chaperone.calibrate(surprise, critics.error),
-                    self.tuning.margin,
-                )
-                self.actor.stepped_heat, leash.noise = margin * noise, 1 / margin
+                margin = self.tuning.margin
+                self.actor.stepped_heat = margin * self.chaperone.calibrate(surprise, critics.error)
+                leash.noise = 1 / margin
         self.selector.update(memory, step, surprise, critics.error, random)
 
     @kernel
     def follow_rewards(self, row: int, step: Transition) -> None:
         """The first reward that differs from the others gives values their scale."""
-        rewards, differed, tuning = self.rewards, self.rewards.differ(), self.tuning
+        rewards, differed = self.rewards, self.rewards.differ()
         rewards.judge(step.reward, step.terminated, step.number)
         rewards.average(self.memory, row)
         if rewards.differ() and not differed:
             self.critics.forget()
         rewards.lengthen_horizon()
-        horizon = tuning.net_horizon + self.memory.steps / tuning.net_patience ** (
-            rewards.smoothness if tuning.shared_horizon else 1.0
-        )
-        horizon += tuning.to_end / rewards.ending if rewards.ending else 0.0
-        rewards.discount = min((1 - 1 / horizon) / (1 - rewards.ending + 1e-9), rewards.gamma)
+        least = 1 - 1 / self.tuning.foresight
+        if rewards.ending:  # however smooth the rewards, it must see an episode's end coming
+            least = max(least, 1 - rewards.ending / 2)
+        rewards.discount = min(max(rewards.discount, least), rewards.gamma)
         self.policy.level = rewards.level()
         self.returns.note(row, self.critics.lessons)
 
@@ -97,26 +97,25 @@ class NetworkLearner(Learner):
         critics, tuning = self.critics, self.tuning
         self.fill_batch(newest, random)
         self.returns.bootstrap(self.actor.tape, critics.tape, random)
-        slowing = 1 / math.sqrt(1 + critics.lessons / tuning.maturity)
-        critics.regress(self.batch, self.returns, tuning.critic_step * slowing)
-        if actor_too and critics.lessons % int(tuning.actor_every) == 0:
-            self.actor.improve(self.batch, critics, tuning.actor_step * slowing, random)
+        step = tuning.step / math.sqrt(1 + min(critics.lessons, LONG_RUN) / tuning.youth)
+        critics.regress(self.batch, self.returns, step)
+        if actor_too and critics.lessons % 2 == 0:
+            self.actor.improve(self.batch, critics, step, random)
 
     @kernel
     def fill_batch(self, newest: int, random: Random) -> None:
-        """The newest step comes first. Older ones were another policy's, so get shorter returns."""
+        """The newest step comes first. Older ones are another policy's, so get shorter returns."""
         memory, batch, tuning = self.memory, self.batch, self.tuning
+        horizon = 1 / max(1 - self.rewards.discount, 1 / LONGEST_HORIZON)
         for sample in range(BATCH):
-            age = int(random.fraction() ** tuning.net_recency * memory.stored()) if sample else 0
+            age = int(random.fraction() ** tuning.recency * memory.stored()) if sample else 0
             row = (newest - age) % memory.ring if age < memory.ring else age
             self.chaperone.recall(row)
             batch.set_state(
                 sample, memory.readings[row], memory.masks[row], self.sequels.leeways[row]
             )
             batch.set_action(sample, memory.choices[row, APPLIED if sample % 2 else PROPOSED])
-            steps = 1 + tuning.lookahead / max(1 - self.rewards.discount, 0.01) / (
-                1 + age / tuning.stale
-            )
+            steps = 1 + tuning.lookahead * horizon / (1 + age / tuning.youth)
             self.returns.follow(sample, row, int(steps + random.fraction()))
 
     def recollection(self) -> Recollection:

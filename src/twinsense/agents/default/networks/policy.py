@@ -12,24 +12,16 @@ import numpy as np
 from twinsense.agents.default.guidance.leash import Leash
 from twinsense.agents.default.networks.inputs import Inputs
 from twinsense.agents.default.networks.layout import MOVES, Layout
+from twinsense.agents.default.networks.noise import SCALES, Tempo, Wandering
 from twinsense.agents.default.tuning import Tuning
-from twinsense.agents.policy import Assessment, Policy, check_finite
+from twinsense.agents.policy import Policy, check_finite
 from twinsense.approximators.dense import Dense
 from twinsense.formats.dense import LOG_WIDTHS
 from twinsense.jit import Bools, Floats, Ints, Singles, Unsaved, kernel
 from twinsense.random import Random
 from twinsense.spaces.leeway import GUIDE, HIGH, LOW, UNGUIDED
 
-OCTAVES = 4  # time scales of the exploring noise, each four times the last
-
-
-class Wandering(Assessment):
-    """With the continuous heads' Gaussians, and the noise that a stream draws from them with."""
-
-    means: Unsaved[Floats]  # (continuous heads,)
-    widths: Unsaved[Floats]
-    noise: Floats  # (OCTAVES, continuous heads), each standard normal
-    persistence: Unsaved[Floats]  # (OCTAVES,), each one's correlation from step to step
+FIRST_WEIGHTS = 0.3  # the deviation of a new input's
 
 
 class NetworkPolicy(Policy):
@@ -42,6 +34,7 @@ class NetworkPolicy(Policy):
     level: float = 0.0  # values are counted from this,
     unit: float = 0.0  # in these
     guided: bool = False
+    tempo: Tempo
     leash: Leash
     layout: Unsaved[Layout]
     tuning: Unsaved[Tuning]
@@ -57,25 +50,27 @@ class NetworkPolicy(Policy):
         cls,
         inputs: Inputs,
         leash: Leash,
+        sensors: int,
         units: int,
         tuning: Tuning,
         source: np.random.Generator,
     ) -> Self:
-        """One that reads no sensor, and draws its moves about evenly."""
+        """One that reads no sensor, and has no preference."""
         layout = Layout.of(leash.heads)
         rows, options = layout.sensors + Inputs.width(inputs.categories), len(layout.options)
 
-        def network(outputs: int, reads_moves: bool) -> Dense:
-            start = source.normal(0, tuning.start, (layout.sensors, units)).astype(np.float32)
-            start[layout.origins if reads_moves else MOVES :] = 0
-            return Dense.of(start, rows, outputs, source)
+        def network(outputs: int, is_critic: bool) -> Dense:
+            start = source.normal(0, FIRST_WEIGHTS, (layout.sensors, units)).astype(np.float32)
+            start[layout.origins if is_critic else MOVES :] = 0
+            return Dense.of(start, rows, outputs, source, is_critic * tuning.shrinkage)
 
-        return cls(
+        policy = cls(
             heads=leash.heads,
             inputs=inputs,
             actor=network(layout.widths + len(layout.smooth), False),
             critic=network(1 + options, True),
             rival=network(1 + options, True),
+            tempo=Tempo(sensors=sensors, tuning=tuning),
             leash=leash,
             layout=layout,
             tuning=tuning,
@@ -85,6 +80,8 @@ class NetworkPolicy(Policy):
             chances=np.zeros(options),
             picked=np.zeros(len(layout.stepped), np.int64),
         )
+        policy.start_actor(len(layout.smooth) ** -tuning.crowding)
+        return policy
 
     def is_sound(self) -> bool:
         inputs = self.inputs
@@ -92,16 +89,23 @@ class NetworkPolicy(Policy):
         return all(each.first.inputs == rows for each in (self.actor, self.critic, self.rival))
 
     def new_assessment(self, in_stream: bool) -> Wandering:
-        """A stream's noise is pink: it has as much power at each of several time scales."""
         count = len(self.layout.smooth)
         return Wandering.of(
             self.alternatives,
             self.heads,
             means=np.zeros(count),
             widths=np.zeros(count),
-            noise=np.zeros((OCTAVES, count)),
-            persistence=in_stream * (1 - self.tuning.octave ** -np.arange(OCTAVES)),
+            noise=np.zeros((SCALES, count)),
+            in_stream=in_stream,
         )
+
+    @kernel
+    def start_actor(self, width: float) -> None:
+        """Whatever it reads, every mean and logit is now 0, and every Gaussian has this width."""
+        last = self.actor.last
+        last.scale(0.0)
+        for output in range(self.layout.widths, last.outputs):
+            last.weights[0, output] = last.trailing[0, output] = math.log(width)
 
     @kernel
     def check_guide(self, is_given: bool) -> None:
@@ -140,7 +144,7 @@ class NetworkPolicy(Policy):
         for index, head in enumerate(layout.stepped):
             choices[head] = self.picked[index]
         for index, head in enumerate(layout.smooth):
-            noise = 0.0 if greedy else _wander(assessment, index, random)
+            noise = 0.0 if greedy else self.tempo.draw(assessment, index, random)
             move = math.tanh(assessment.means[index] + assessment.widths[index] * noise)
             guide, highest = leeway[GUIDE, head], self.heads.highest[head]
             if guide == UNGUIDED:
@@ -227,14 +231,3 @@ class NetworkPolicy(Policy):
 def width_of(output: float) -> float:
     """A Gaussian's deviation, from the actor's output for it."""
     return math.exp(min(max(output, LOG_WIDTHS[0]), LOG_WIDTHS[1]))
-
-
-@kernel
-def _wander(assessment: Wandering, index: int, random: Random) -> float:
-    """A standard normal value, which is like the last one if it is for a stream."""
-    noise, summed = assessment.noise, 0.0
-    for octave, kept in enumerate(assessment.persistence):
-        fresh = math.sqrt(1 - kept**2) * random.normal_pair()[0]
-        noise[octave, index] = kept * noise[octave, index] + fresh
-        summed += noise[octave, index]
-    return summed / math.sqrt(OCTAVES)

@@ -81,7 +81,12 @@ class Returns(State):
             stake = abs(self.payment(row)) * (1 - rewards.smoothness)
             self.stake += (stake - self.stake) / min(memory.steps, LONG_RUN)
         self.stake = min(self.stake, rewards.high - rewards.low)  # a wild reward is forgotten
-        young = tuning.curiosity * self.stake / (1 + lessons / tuning.span_) ** 2
+        young = (
+            tuning.curiosity
+            / max(self.policy.inputs.used, 2) ** 2
+            * self.stake
+            / (1 + lessons / tuning.youth) ** 2
+        )
         self.curiosity = (young if rewards.differ() else 1.0) * (not self.policy.guided)
 
     @kernel
@@ -115,7 +120,7 @@ class Returns(State):
         """No state is worth more than the best reward and a lure for ever, so errors stay small."""
         policy, rewards, after, worths = self.policy, self.rewards, self.after, self.worths
         policy.actor.forward(after.inputs, actors_tape, True)
-        after.draw_actions(actors_tape.outputs, random, self.tuning.smoothing)
+        after.draw_actions(actors_tape.outputs, random)
         for index, critic in enumerate((policy.critic, policy.rival)):
             critic.forward(after.inputs, tape, True)
             for sample in range(BATCH):

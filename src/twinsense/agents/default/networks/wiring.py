@@ -8,7 +8,7 @@ import numpy as np
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.networks.inputs import Inputs
 from twinsense.agents.default.networks.layout import MOVES
-from twinsense.agents.default.networks.policy import NetworkPolicy
+from twinsense.agents.default.networks.policy import FIRST_WEIGHTS, NetworkPolicy
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.formats.dense import FARTHEST_INPUT
 from twinsense.jit import Bools, Floats, Ints, Unsaved, kernel, sort
@@ -50,7 +50,7 @@ class NetworkWiring(Wiring):
         inputs.in_use[inputs.used], inputs.is_used[sensor] = sensor, True
         inputs.used += 1
         self.survey(memory, sensor, reading)
-        size = policy.tuning.start / (1 + policy.critic.descent.steps / policy.tuning.lately)
+        size = FIRST_WEIGHTS / (1 + policy.critic.descent.steps / policy.tuning.lately)
         for layer in (policy.actor.first, policy.critic.first, policy.rival.first):
             for _ in range(max(inputs.categories[sensor], 1)):
                 layer.add_input()
