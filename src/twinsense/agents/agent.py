@@ -54,9 +54,8 @@ class Agent(Stream):
         self.seed = int(generator(None, "").integers(2**53)) if given is None else given
         sensors, actions = Sensors(observation_space), settings.lay_out(action_space)
         check_size(name, settings, sensors, actions)
-        core = Core.of(
-            settings.build(sensors, actions, generator(self.seed, "building")), self.seed
-        )
+        learner = settings.build(sensors, actions, generator(self.seed, "building"))
+        core = Core.of(learner, self.seed)
         port = Port.to(core, sensors, self.seed)
         super().__init__(core, port, sensors, Masks(observation_space, actions))
         self.roster = Roster()
@@ -66,16 +65,8 @@ class Agent(Stream):
         rows, choices, tables = self._inbox[None], self._outbox[None], np.empty((2, 1, 1))
         self._unlimited = self._no_mask[None], self._free[None]
         self._pasts = Pasts(self.place)
-        self._answer = bind(
-            port.consult,
-            rows,
-            self._pasts.blank,
-            *self._unlimited,
-            True,
-            choices,
-            self._inbox,
-            tables,
-        )
+        question = rows, self._pasts.blank, *self._unlimited, True
+        self._answer = bind(port.consult, *question, choices, self._inbox, tables)
         sensors.complaint(rows)
         core.learner.relevance()
 

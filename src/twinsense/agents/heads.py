@@ -40,6 +40,19 @@ class Heads(State):
             free=leeway.free(highest),
         )
 
+    @property
+    def sizes(self) -> Ints:
+        """How many options each has."""
+        return np.diff(self.first)
+
+    def stepped(self) -> "Heads":
+        """Those that are not continuous, on their own."""
+        return Heads.of(self.sizes[~self.continuous])
+
+    def stepped_options(self) -> Ints:
+        """The numbers that their options have here."""
+        return np.flatnonzero(np.repeat(~self.continuous, self.sizes))
+
     def can_choose(self, choices: Ints) -> bool:
         """Whether these are all choices. The last axis is the heads'."""
         return bool(np.all((choices >= 0) & (choices <= self.highest)))

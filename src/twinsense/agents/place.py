@@ -29,9 +29,8 @@ class Place(State):
     def of(cls, port: Port, policy: Policy) -> Self:
         """Before its first step."""
         past, frozen = port.slots.new_past(2)
-        return cls(
-            port=port, step=Transition.of(port.slots.width, policy), past=past, frozen=frozen
-        )
+        step = Transition.of(port.slots.width, policy)
+        return cls(port=port, step=step, past=past, frozen=frozen)
 
     def is_sound(self) -> bool:
         leeway = np.maximum(self.step.assessment.leeway, 0)

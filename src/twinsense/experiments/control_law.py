@@ -147,9 +147,8 @@ class _Panel:
             self._map(edges, actions[..., self.head], visited)
         for axis, sensor in zip((self.axes.xaxis, self.axes.yaxis), sensors, strict=False):
             axis.set_label_text(_label("sensor", self.names[sensor]))
-            axis.get_major_locator().set_params(
-                nbins=6, integer=bool(self.law.policy.sensors.categories[sensor])
-            )  # type: ignore[call-arg]
+            counted = bool(self.law.policy.sensors.categories[sensor])
+            axis.get_major_locator().set_params(nbins=6, integer=counted)  # type: ignore[call-arg]
         self.axes.set_xlim(edges[0][0], edges[0][-1])
 
     def _curve(self, edges: Floats, actions: Floats, visited: Bools) -> None:

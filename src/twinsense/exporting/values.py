@@ -60,9 +60,8 @@ FUNCTIONS: dict[str, Any] = {
     "truncate": np.trunc,  # from REAL to WHOLE
     "real": np.asarray,  # from WHOLE to REAL
 }
-RESULTS = {"truncate": Kind.WHOLE, "real": Kind.REAL} | dict.fromkeys(
-    ("less", "at_most", "equal"), Kind.FLAG
-)
+RESULTS = {"truncate": Kind.WHOLE, "real": Kind.REAL}
+RESULTS |= dict.fromkeys(("less", "at_most", "equal"), Kind.FLAG)
 NEUTRAL = {"add": 0, "multiply": 1, "and": True, "or": False, "minimum": np.inf, "maximum": -np.inf}
 ABSORBING = {"multiply": 0, "and": False, "or": True}
 

@@ -154,9 +154,8 @@ class StoredPolicy(Record, kind="policy"):
     landmarks: Landmarks | None = None  # of an agent that remembers its steps
 
     def __post_init__(self) -> None:
-        if self.landmarks and not set(self.landmarks.sensors) <= set(
-            range(len(self.sensors.start))
-        ):
+        sensors = range(len(self.sensors.start))
+        if self.landmarks and not set(self.landmarks.sensors).issubset(sensors):
             raise ValueError("its landmarks name a sensor that it lacks")
 
     def answer(
@@ -183,10 +182,8 @@ class StoredPolicy(Record, kind="policy"):
                 now[slot.reading] = slot.read(line, now)
             answers.append(self.respond(now[None], leeway.of(row)))
             action = answers[-1].actions[0] if applied is None else np.asarray(applied)[row]
-            shares = self.actions.shares(action)
-            lines = [
-                slot.advance(line, now, shares) for slot, line in zip(self.past, lines, strict=True)
-            ]
+            shares, pairs = self.actions.shares(action), zip(self.past, lines, strict=True)
+            lines = [slot.advance(line, now, shares) for slot, line in pairs]
         return Answers(*map(np.concatenate, zip(*answers, strict=True)))
 
     def respond(self, readings: Array, leeway: Leeway) -> Answers:

@@ -54,7 +54,11 @@ def user_fingerprint() -> str:
 def folder() -> Path:
     """This version's cache folder. It may not exist."""
     compiler = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT)
-    sources = (path for path in PACKAGE.rglob("*.py") if path.parent.name not in WITHOUT_KERNELS)
+    sources = (
+        path
+        for path in PACKAGE.rglob("*.py")
+        if path.relative_to(PACKAGE).parts[0] not in WITHOUT_KERNELS
+    )
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir(PACKAGE.name)
     return Path(root, fingerprint(compiler, *map(Path.read_bytes, sorted(sources))))
 

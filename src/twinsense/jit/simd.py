@@ -90,9 +90,11 @@ def _makers(lanes: LanesType) -> tuple[Any, Any]:
     @intrinsic
     def spread(typing: Any, number: Any) -> Any:
         """One number in every lane."""
-        return lanes(number), lambda context, builder, _, values: lanes.of(
-            context, builder, number, *values
-        )
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return lanes.of(context, builder, number, *values)
+
+        return lanes(number), emit
 
     return load, spread
 
@@ -125,11 +127,9 @@ def _lanewise(operation: Callable[..., Any], *kinds: Any) -> Any:
 def _built_in(name: str) -> Callable[..., Any]:
     def operation(builder: Any, *vectors: Any) -> Any:
         vector = vectors[0].type
-        kind, full_name = ir.FunctionType(vector, [vector] * len(vectors)), f"llvm.{name}"
-        function = cgutils.get_or_insert_function(
-            builder.module, kind, f"{full_name}.v{vector.count}f32"
-        )
-        return builder.call(function, vectors)
+        kind = ir.FunctionType(vector, [vector] * len(vectors))
+        symbol = f"llvm.{name}.v{vector.count}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), vectors)
 
     return operation
 

@@ -154,9 +154,8 @@ class Log:
     def _find_steps(self, paired: bool) -> None:
         reasons = Reasons()
         sensed = reasons.faults(_labelled("sensor", self.observations), self.observations.rows)
-        ensuing = (
-            reasons.faults(_labelled("sensor", self.outcomes), self.rows) if paired else sensed
-        )
+        outcomes = _labelled("sensor", self.outcomes)
+        ensuing = reasons.faults(outcomes, self.rows) if paired else sensed
         others = [*_labelled("action", self.actions), ("the reward", self.rewards)]
         others += [("terminated", self.terminated), ("truncated", self.truncated)]
         faults = sensed[: self.rows]

@@ -87,9 +87,7 @@ class Actions:
             ordered=self.ordered,
             low=np.concatenate([part.low for part in parts]),
             high=np.concatenate([part.high for part in parts]),
-            whole=np.concatenate(
-                [np.full(len(part.low), part.dtype.kind != "f") for part in parts]
-            ),
+            whole=np.hstack([np.full(len(part.low), part.dtype.kind != "f") for part in parts]),
         )
 
 

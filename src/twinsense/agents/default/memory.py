@@ -9,6 +9,7 @@ from twinsense.agents.heads import Heads
 from twinsense.agents.transition import NONE, Transition
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, copy, kernel
 from twinsense.random import Random
+from twinsense.spaces.actions import Actions
 
 PROPOSED, APPLIED = 0, 1
 KEEPSAKES = 4  # one row in this many holds a keepsake, and one step in this many replays one
@@ -42,9 +43,7 @@ class Memory(State):
         return cls(
             readings=np.zeros((rows, len(categories))),
             masks=np.zeros((rows, heads.first[-1]), bool),
-            choices=np.zeros(
-                (rows, 2, heads.count), np.int64 if heads.continuous.any() else np.int32
-            ),
+            choices=np.zeros((rows, 2, heads.count), _choice_type(heads.continuous)),
             chances=np.zeros(rows),
             rewards=np.zeros(rows),
             next_readings=np.zeros((rows, len(categories))),
@@ -59,9 +58,10 @@ class Memory(State):
         )
 
     @staticmethod
-    def row_bytes(sensors: int, sizes: Ints) -> int:
+    def row_bytes(readings: int, actions: Actions) -> int:
         """The size of one remembered step."""
-        return 16 * sensors + int(sizes.sum()) + 8 * len(sizes) + 49
+        choices = 2 * _choice_type(actions.continuous).itemsize * len(actions.sizes)
+        return 16 * readings + actions.options + choices + 49
 
     def is_sound(self) -> bool:
         counted, counts = self.categories > 0, self.categories[self.categories > 0]
@@ -69,10 +69,7 @@ class Memory(State):
         return bool(
             self.steps >= 0
             and all(np.isfinite(readings).all() for readings in both)
-            and all(
-                np.all(readings[:, counted] % counts // 1 == readings[:, counted])
-                for readings in both
-            )
+            and all(np.all(each[:, counted] % counts // 1 == each[:, counted]) for each in both)
             and self.heads.can_choose(self.choices)
         )
 
@@ -140,3 +137,7 @@ class Memory(State):
         self.chances[place], self.rewards[place] = self.chances[row], self.rewards[row]
         self.terminated[place], self.novelty[place] = self.terminated[row], self.novelty[row]
         self.follows[place], self.kept = NONE, place
+
+
+def _choice_type(continuous: Bools) -> np.dtype[np.signedinteger]:
+    return np.dtype(np.int64 if continuous.any() else np.int32)

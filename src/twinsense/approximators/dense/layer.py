@@ -108,9 +108,8 @@ class Layer(State):
                 place, slope = row * width + offset, load_strip(gradient, offset)
                 mean, square = load_strip(self.slopes, place), load_strip(self.squares, place)
                 mean = multiply_add(1 - SLOPE_MEMORY, slope - mean + NOT_SUBNORMAL, mean)
-                square = multiply_add(
-                    1 - SQUARE_MEMORY, slope * slope - square + NOT_SUBNORMAL, square
-                )
+                growth = slope * slope - square + NOT_SUBNORMAL
+                square = multiply_add(1 - SQUARE_MEMORY, growth, square)
                 weight, trailing = load_strip(self.weights, place), load_strip(self.trailing, place)
                 pull = multiply_add(descent.decay, weight, mean / (root(square) + EPSILON))
                 weight = weight - descent.step * pull

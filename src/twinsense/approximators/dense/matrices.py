@@ -62,3 +62,17 @@ def transpose(source: Singles, target: Singles) -> None:
                 )
             for offset, line in enumerate((a, b, c, d, e, f, g, h)):
                 store(target, (column + offset) * rows + row, line)
+
+
+@kernel
+def add_multiple(source: Singles, factor: np.float32, target: Singles) -> None:
+    """target += factor x source, which is whole vectors long."""
+    for lane in range(0, len(source), LANES):
+        store(target, lane, multiply_add(factor, load(source, lane), load(target, lane)))
+
+
+@kernel
+def clear(matrix: Singles) -> None:
+    """Fill with zeros."""
+    for row in range(len(matrix)):
+        matrix[row][:] = 0

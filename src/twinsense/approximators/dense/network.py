@@ -33,10 +33,8 @@ class Activity(State):
     @classmethod
     def of(cls, units: int, batch: int) -> Self:
         """Room for this many."""
-        (normal, errors), rectified = (
-            aligned_zeros(2, units, batch),
-            aligned_zeros(units + TILE, batch),
-        )
+        normal, errors = aligned_zeros(2, units, batch)
+        rectified = aligned_zeros(units + TILE, batch)
         rectified[0] = 1
         return cls(normal=normal, rectified=rectified, gains=aligned_zeros(batch), errors=errors)
 

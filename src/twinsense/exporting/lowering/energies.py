@@ -29,9 +29,8 @@ def decide(rule: EnergyRule, readings: Value, used: Axis, heads: Heads) -> Decis
         # log(mu / (1 - mu)) is the logit less the log-sum-exp of its head's others.
         rival, head = Axis("rival", output.size), np.repeat(np.arange(len(sizes)), sizes)
         own = table("head_of", head, output)
-        competes = own.equals(own.at(output, counter(rival))) & ~counter(output).equals(
-            counter(rival)
-        )
+        itself = counter(output).equals(counter(rival))
+        competes = own.equals(own.at(output, counter(rival))) & ~itself
         others = where(competes, logits.at(output, counter(rival)), -1e20)
         top = others.fold("maximum", [rival], -1e20).called("top_rival")
         return logits - top - apply("log", apply("exp", (others - top).clip(-STEEPEST)).sum(rival))

@@ -16,18 +16,15 @@ def familiarity(landmarks: Landmarks, readings: Readings) -> Value:
     landmark, judged = Axis("landmark", len(landmarks.points)), Axis("judged", len(landmarks.span))
     places = table("judged_at", np.searchsorted(readings.in_use, landmarks.sensors), judged)
     here = readings.mended(literal(0.0)).at(readings.axis, places).kept("here")
-    cap, per_span = (
-        table("cap", landmarks.cap, judged),
-        table("per_span", 1 / landmarks.span, judged),
-    )
+    cap = table("cap", landmarks.cap, judged)
+    per_span = table("per_span", 1 / landmarks.span, judged)
     points = table("landmarks", landmarks.points, landmark, judged)
     apart = (abs(points - here).clip(high=cap) * per_span).called("apart")
     squares = (apart * apart).sum(judged).called("squares")
     nearest = squares.fold("minimum", [landmark], np.inf).called("nearest")
     low, high = table("seen_low", landmarks.low, judged), table("seen_high", landmarks.high, judged)
-    outside = (apply("maximum", low - here, here - high).clip(0.0, cap) * per_span).called(
-        "outside"
-    )
+    beyond = apply("maximum", low - here, here - high).clip(0.0, cap)
+    outside = (beyond * per_span).called("outside")
     remoteness = nearest / landmarks.radius**2 + (outside * outside).sum(judged) / MARGIN**2
     power = remoteness = remoteness.clip(high=REMOTEST).kept("remoteness")
     for _ in range(SHARPNESS - 1):

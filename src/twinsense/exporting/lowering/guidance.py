@@ -97,7 +97,6 @@ def _advice_of(habit: Habit, past: Past, heads: Heads) -> tuple[Value, Value]:
     miss = ((heads.ranks / last - mean) / spread).clip(-1e12, 1e12).called("deviations")
     liking = where(heads.each("ordered", stored.ordered), miss * miss * -0.5, logits)
     top, likeliest = heads.first_best("liking", liking)
-    share = where(
-        heads.each("continuous", stored.continuous), mean, apply("real", likeliest) / last
-    )
+    continuous = heads.each("continuous", stored.continuous)
+    share = where(continuous, mean, apply("real", likeliest) / last)
     return share, apply("exp", (liking - top).clip(LOWEST_EXPONENT))

@@ -29,9 +29,8 @@ class Past:
 
         begun = self.state.at(along, 0) > 0
         held = self.state.at(along, counter(sensor) + 1)
-        self.now = readings.mended(where(begun, held, readings.each("typical", typical))).kept(
-            "now"
-        )
+        stand_ins = where(begun, held, readings.each("typical", typical))
+        self.now = readings.mended(stand_ins).kept("now")
         places = [readings.in_use.index(s.sensor) if s.sensor is not None else 0 for s in slots]
         self._sensed = self.now.at(sensor, self._each("source_sensor", places, int))
         has_start, start = self._optional("start", [slot.start for slot in slots])
@@ -47,9 +46,8 @@ class Past:
         """These readings, whether a sensor's or a slot's."""
         both, along = self._seen
         order = self.readings.in_use + [slot.reading for slot in self.slots]
-        return both.at(
-            along, table(f"{used.name}_at", np.array(list(map(order.index, wanted)), int), used)
-        )
+        places = np.array([order.index(reading) for reading in wanted], int)
+        return both.at(along, table(f"{used.name}_at", places, used))
 
     def after(self, shares: Value, heads: Heads) -> Value:
         """The next state, once these shares of the heads' ranges have been applied."""

@@ -86,9 +86,7 @@ class _Rows:
         lengths[ends] = sides
         row, weight = self._neighbours("pair", lengths, coarse=False)
         row, weight = row.kept("rows"), weight.kept("weights")
-        first, second = (
-            table(name, ends[:, end], pair) for end, name in enumerate(["first", "second"])
-        )
+        first, second = table("first", ends[:, 0], pair), table("second", ends[:, 1], pair)
 
         def of_second(value: Value) -> Value:
             return value.at(SIDE, counter(OTHER_SIDE)).at(self.used, second)
@@ -102,10 +100,8 @@ class _Rows:
 
     def _neighbours(self, name: str, lengths: Array, coarse: bool) -> tuple[Value, Value]:
         """The row on either side of each place, and its weight. Rows wrap round."""
-        pace = table(
-            f"{name}_pace", np.where(self.counted | (not coarse), 1, 1 / COARSENESS), self.used
-        )
-        place = (self.place * pace).called(f"{name}_place")
+        paces = np.where(self.counted | (not coarse), 1, 1 / COARSENESS)
+        place = (self.place * table(f"{name}_pace", paces, self.used)).called(f"{name}_place")
         below = apply("truncate", place).called(f"{name}_below")
         beyond = (place - apply("real", below)).called(f"{name}_beyond")
         row = (below + counter(SIDE)) % table(f"{name}_rows", lengths, self.used)

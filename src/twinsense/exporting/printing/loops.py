@@ -130,9 +130,8 @@ class Loops:
             case Local() | Fold():
                 return self._local(value, places)
         if value not in self._arrays:
-            self._arrays[value] = (
-                value.name if isinstance(value, Input) else self._fresh(value.name)
-            )
+            is_given = isinstance(value, Input)
+            self._arrays[value] = value.name if is_given else self._fresh(value.name)
         name = self._arrays[value]
         if isinstance(value, Constant):
             self.tables[name] = value

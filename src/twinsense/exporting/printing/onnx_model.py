@@ -98,9 +98,8 @@ class _Graph:
                 return self._look_up(value)
             case Fold():
                 terms, over = self.spread(parts[0], value.over + axes), range(len(value.over))
-                folded = self.node(
-                    REDUCTIONS[value.function], terms, self.wholes(*over), keepdims=0
-                )
+                reduction = REDUCTIONS[value.function]
+                folded = self.node(reduction, terms, self.wholes(*over), keepdims=0)
                 return self._apply(value.function, self.aligned(parts[1], axes), folded)
             case Joined():
                 pieces = [self.spread(p, (a,)) for p, a in zip(parts, value.along, strict=True)]
@@ -171,9 +170,8 @@ def _head(sheet: Sheet) -> list[str]:
 def _self_test(sheet: Sheet) -> dict[str, Any]:
     observations = np.zeros((sheet.steps, sheet.width))
     observations[:, sheet.program.in_use] = sheet.examples["readings"]
-    inputs = {"observation": observations} | {
-        e.name: sheet.examples[e.name] for e in sheet.required
-    }
+    inputs = {"observation": observations}
+    inputs |= {each.name: sheet.examples[each.name] for each in sheet.required}
     tolerances = {"action": sheet.tolerances.tolist(), "familiarity": TOLERANCE}
     tolerances = {name: each for name, each in tolerances.items() if name in sheet.examples}
     steps = [

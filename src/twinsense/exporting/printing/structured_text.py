@@ -145,6 +145,7 @@ def _self_test(sheet: Sheet, inputs: list[str], outputs: list[str]) -> list[str]
         (allowed,) = block.numbers(np.asarray(tolerance), Kind.REAL)
         return f"agrees := agrees AND (ABS(policy.{output} - example_{expected}) <= {allowed});"
 
+    judged = "familiarity" in sheet.examples
     statements = [
         *(
             f"policy.{name} := example_readings[{len(inputs)} * count + {at}];"
@@ -161,8 +162,7 @@ def _self_test(sheet: Sheet, inputs: list[str], outputs: list[str]) -> list[str]
             check(name, f"action[{elements} * count + {at}]", sheet.tolerances[at])
             for at, name in enumerate(outputs)
         ),
-        *[check("familiarity", "familiarity[count]", TOLERANCE)]
-        * ("familiarity" in sheet.examples),
+        *[check("familiarity", "familiarity[count]", TOLERANCE)] * judged,
         "count := count + 1;",
     ]
     block.say(f"IF count < {sheet.steps} THEN")

@@ -34,7 +34,7 @@ class Chaperone(State):
     @classmethod
     def of(cls, leash: Leash, rows: int) -> Self:
         """With nothing remembered."""
-        options = np.flatnonzero(np.repeat(~leash.heads.continuous, np.diff(leash.heads.first)))
+        options = leash.heads.stepped_options()
         shares = np.zeros((rows, 2, len(options)), np.uint16)
         departures, letdowns, departed = np.zeros((3, leash.heads.count))
         return cls(

@@ -10,6 +10,7 @@ from twinsense.agents.heads import Heads
 from twinsense.approximators.dense import Dense
 from twinsense.errors import CheckpointError
 from twinsense.formats import guidance
+from twinsense.formats.dense import Affine
 from twinsense.jit import Bools, Floats, Ints, Singles, State, kernel
 
 UNITS = 64  # in each of a network's hidden layers
@@ -37,35 +38,28 @@ class Habit(State):
         sensors = [each.sensor for each in stored.inputs]
         width = sum(max(each.categories, 1) for each in stored.inputs)
         places, count = output_places(heads, ordered)
-        shapes = [
-            (width, count),
-            *([(width, UNITS), (UNITS, UNITS), (UNITS, count)] * bool(stored.network)),
-        ]
         layers = [stored.linear, *(stored.network.layers if stored.network else ())]
+        shapes = [(width, count)]
+        shapes += [(width, UNITS), (UNITS, UNITS), (UNITS, count)] * bool(stored.network)
         limits = stored.low, stored.high, stored.spreads
         if not (
             len(set(sensors) & set(range(len(categories)))) == len(sensors)
             and all(each.categories == categories[each.sensor] for each in stored.inputs)
-            and [(each.weights.shape, each.bias.shape) for each in layers]
-            == [(shape, shape[1:]) for shape in shapes]
-            and all(np.isfinite(each.weights.sum() + each.bias.sum()) for each in layers)
-            and all(
-                each.shape == (heads.count,) and np.all((each >= 0) & (each <= 1))
-                for each in limits
-            )
+            and len(layers) == len(shapes)
+            and all(map(_is_sound, layers, shapes))
+            and all(each.shape == (heads.count,) for each in limits)
+            and all(np.all((each >= 0) & (each <= 1)) for each in limits)
             and min(stored.spreads.min(), stored.steps) > 0
         ):
             raise CheckpointError("its habit does not fit its sensors and actions")
-
         inputs = Inputs.of(categories)
         inputs.used, inputs.in_use[: len(sensors)] = len(sensors), sensors
         for each in stored.inputs:
             inputs.centres[each.sensor], inputs.scales[each.sensor] = each.centre, each.scale
         linear, *deep = (np.vstack([each.bias, each.weights]) for each in layers)
         network = new_network(width, count, np.random.default_rng(0))
-        for layer, weights in zip(
-            (network.first, network.second, network.last), deep, strict=False
-        ):
+        own = network.first, network.second, network.last
+        for layer, weights in zip(own, deep, strict=False):
             layer.trailing[: len(weights), : weights.shape[1]] = weights
         low, high, spreads = np.array(limits, float)
         return cls(
@@ -88,15 +82,9 @@ class Habit(State):
         """Fill in each head's likeliest choice, and each option's chance over the likeliest's."""
         self.compute(readings)
         for head in range(self.heads.count):
-            options, place, highest = (
-                self.heads.span(head),
-                self.places[head],
-                self.heads.highest[head],
-            )
-            mean, best = (
-                min(max(self.outputs[place], self.low[head]), self.high[head]),
-                options.start,
-            )
+            options, place = self.heads.span(head), self.places[head]
+            mean = min(max(self.outputs[place], self.low[head]), self.high[head])
+            best, highest = options.start, self.heads.highest[head]
             for level, option in enumerate(options):
                 if self.ordered[head]:
                     miss = (level / max(len(options) - 1, 1) - mean) / self.spreads[head]
@@ -126,7 +114,7 @@ class Habit(State):
 
 def output_places(heads: Heads, ordered: Bools) -> tuple[Ints, int]:
     """Where each head's outputs start, and how many there are in all."""
-    counts, order = np.where(ordered, 1, np.diff(heads.first)), np.argsort(ordered, kind="stable")
+    counts, order = np.where(ordered, 1, heads.sizes), np.argsort(ordered, kind="stable")
     places = np.zeros(heads.count, np.int64)
     places[order] = np.cumsum(counts[order]) - counts[order]
     return places, int(counts.sum())
@@ -137,3 +125,8 @@ def new_network(inputs: int, outputs: int, source: np.random.Generator) -> Dense
     start = source.normal(0, 1 / (1 + inputs) ** 0.5, (1 + inputs, UNITS))
     start[0] = source.normal(0, 1, UNITS)
     return Dense.of(start.astype(np.float32), 1 + inputs, outputs, source)
+
+
+def _is_sound(layer: Affine, shape: tuple[int, int]) -> bool:
+    fits = (layer.weights.shape, layer.bias.shape) == (shape, shape[1:])
+    return fits and math.isfinite(layer.weights.sum() + layer.bias.sum())

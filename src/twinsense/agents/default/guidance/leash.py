@@ -64,8 +64,7 @@ class Leash(State):
         tuning: Tuning,
     ) -> Self:
         """One that has had no guide, for a learner that reads these inputs."""
-        sizes = np.diff(heads.first)
-        steps = Heads.of(sizes[~heads.continuous])
+        steps = heads.stepped()
         leash = cls(
             margins=np.full(heads.count, tuning.margin),
             budget=Budget(reach=reach),
@@ -79,7 +78,7 @@ class Leash(State):
             ordered=ordered,
             stepped=np.flatnonzero(~heads.continuous),
             steps=steps,
-            within=guidance.options_in_reach(reach, sizes, ordered),
+            within=guidance.options_in_reach(reach, heads.sizes, ordered),
             categories=inputs.categories,
             tuning=tuning,
             leeway=heads.free.copy(),
@@ -149,10 +148,9 @@ class Leash(State):
             if self.heads.continuous[head]:
                 reach = min(self.reach + loose * SPREADS * self.spreads[head], 1.0)
                 guide, most = leeway[GUIDE, head], int(reach * self.heads.highest[head])
-                leeway[LOW, head] = min(max(guide - most, given[LOW, head]), given[HIGH, head])
-                leeway[HIGH, head] = max(
-                    guide + min(most, given[HIGH, head] - guide), given[LOW, head]
-                )
+                low, high = given[LOW, head], given[HIGH, head]
+                leeway[LOW, head] = min(max(guide - most, low), high)
+                leeway[HIGH, head] = max(guide + min(most, high - guide), low)
 
     @kernel
     def hold(self, scores: Floats, mask: Bools, exploring: bool, chances: Floats) -> None:

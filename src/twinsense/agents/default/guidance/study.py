@@ -31,9 +31,8 @@ def study(
     examples = Examples(log, memory.categories[: slots.sensors], slots.heads, actions)
     room = max(len(slots.sources) - slots.held() - SPARE_SLOTS, 0)
     kept = _clone_of(old, slots) if old else None
-    new = (
-        kept if kept and examples.is_exact(kept) else clone(examples, room, generator(0, "cloning"))
-    )
+    source = generator(0, "cloning")
+    new = kept if kept and examples.is_exact(kept) else clone(examples, room, source)
     if old and kept and gain(examples.trial(kept), examples.trial(new)) < WORTH_A_CHANGE:
         leash.take_up(dataclasses.replace(old, steps=old.steps + len(log)))
         return
@@ -51,9 +50,8 @@ def with_habits(shares: Floats, leash: Leash, memory: Memory) -> Floats:
     outputs, effects = habit.outputs(here), np.zeros_like(shares)
     for each in habit.inputs:
         swapped = habit.outputs(np.where(np.arange(len(shares)) == each.sensor, other, here))
-        effects[each.sensor] = np.max(
-            (swapped - outputs).std(axis=0) / (outputs.std(axis=0) + 1e-12)
-        )
+        shifts = (swapped - outputs).std(axis=0)
+        effects[each.sensor] = np.max(shifts / (outputs.std(axis=0) + 1e-12))
     return np.asarray(np.maximum(shares, effects / (effects.max() + 1e-300)))
 
 

@@ -37,8 +37,6 @@ class Territory(State):
     def is_left(self, readings: Floats) -> bool:
         strays = 0
         for sensor in range(len(self.low)):
-            reading = readings[sensor]
-            strays += self.is_used[sensor] & (
-                (reading < self.low[sensor]) | (reading > self.high[sensor])
-            )
+            below, above = readings[sensor] < self.low[sensor], readings[sensor] > self.high[sensor]
+            strays += self.is_used[sensor] & (below | above)
         return strays > 0

@@ -54,6 +54,11 @@ class Batch(State):
             noises=noises,
         )
 
+    @staticmethod
+    def nbytes(inputs: int, smooth: int, stepped: int, options: int) -> int:
+        """With this many inputs, continuous heads, stepped options, and options in all."""
+        return BATCH * (4 * inputs + 40 * smooth + 24 * stepped + options)
+
     @kernel
     def set_state(self, sample: int, readings: Floats, mask: Bools, leeway: Ints) -> None:
         policy, layout = self.policy, self.policy.layout
@@ -82,9 +87,8 @@ class Batch(State):
         """One that was taken."""
         layout = self.policy.layout
         for index, head in enumerate(layout.smooth):
-            offset = (
-                layout.position(head, choices[head]) - self.inputs[layout.origins + index, sample]
-            )
+            origin = self.inputs[layout.origins + index, sample]
+            offset = layout.position(head, choices[head]) - origin
             self.inputs[MOVES + index, sample] = offset / self.spans[sample]
         for index, head in enumerate(layout.stepped):
             for option in layout.steps.span(index):

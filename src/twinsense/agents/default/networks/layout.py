@@ -31,13 +31,13 @@ class Layout(State):
     @classmethod
     def of(cls, heads: Heads) -> Self:
         """For heads of which at least one is continuous."""
-        sizes, is_smooth = np.diff(heads.first), heads.continuous
-        count, options = int(is_smooth.sum()), np.flatnonzero(np.repeat(~is_smooth, sizes))
+        is_smooth, options = heads.continuous, heads.stepped_options()
+        count = int(is_smooth.sum())
         return cls(
             heads=heads,
             smooth=np.flatnonzero(is_smooth),
             stepped=np.flatnonzero(~is_smooth),
-            steps=Heads.of(sizes[~is_smooth]),
+            steps=heads.stepped(),
             options=options,
             origins=MOVES + count,
             sensors=MOVES + 2 * count,
@@ -51,12 +51,15 @@ class Layout(State):
         return 2 * self.heads.share(head, choice) - 1
 
     @kernel
+    def mark(self, head: int, option: int) -> float:
+        """The position of one of a continuous head's options."""
+        options = self.heads.span(head)
+        return 2 * (option - options.start) / (len(options) - 1) - 1
+
+    @kernel
     def frame(self, head: int, leeway: Ints) -> tuple[float, float, float]:
         """The positions that a continuous head moves from, and between."""
         guide = leeway[GUIDE, head]
         origin = 0.0 if guide == UNGUIDED else self.position(head, guide)
-        return (
-            origin,
-            self.position(head, leeway[LOW, head]),
-            self.position(head, leeway[HIGH, head]),
-        )
+        low, high = self.position(head, leeway[LOW, head]), self.position(head, leeway[HIGH, head])
+        return origin, low, high

@@ -199,10 +199,10 @@ class NetworkPolicy(Policy):
             move = self.span(leeway) * math.tanh(assessment.means[index])
             seen[MOVES + index] = min(max(move, low - origin), high - origin) / span
         for index, head in enumerate(layout.smooth):
-            options, move = self.heads.span(head), seen[MOVES + index]
-            for option in options:
-                point = 2 * (option - options.start) / (len(options) - 1) - 1
-                seen[MOVES + index] = (point - seen[layout.origins + index]) / span
+            move = seen[MOVES + index]
+            for option in self.heads.span(head):
+                offset = layout.mark(head, option) - seen[layout.origins + index]
+                seen[MOVES + index] = offset / span
                 assessment.scores[option] = self.level + self.unit * self.worth()
             seen[MOVES + index] = move
         assessment.value = self.level + self.unit * self.worth()

@@ -121,13 +121,10 @@ class NetworkWiring(Wiring):
         for index, option in enumerate(layout.options):
             outputs[1 + option] = policy.chances[index]
         for index, head in enumerate(layout.smooth):
-            move, options = (
-                math.tanh(policy.actor.answers[layout.means + index]),
-                policy.heads.span(head),
-            )
+            move = math.tanh(policy.actor.answers[layout.means + index])
             policy.seen[MOVES + index] = move
-            for option in options:
-                outputs[1 + option] = move * (2 * (option - options.start) / (len(options) - 1) - 1)
+            for option in policy.heads.span(head):
+                outputs[1 + option] = move * layout.mark(head, option)
         layout.steps.most_likely(policy.chances, policy.picked)
         outputs[0] = policy.worth()
 

@@ -44,10 +44,9 @@ class Influence(State):
         """Measure every sensor in use afresh, over all of memory."""
         in_use = wiring.inputs.in_use[: wiring.inputs.used]
         for sample in range(SURVEY if memory.steps else 0):
-            here, other = sample * memory.stored() // SURVEY, memory.spread_row(sample)
-            self.probe(
-                wiring, in_use, memory.readings[here], memory.readings[other], 1 / (sample + 1)
-            )
+            here = memory.readings[sample * memory.stored() // SURVEY]
+            other = memory.readings[memory.spread_row(sample)]
+            self.probe(wiring, in_use, here, other, 1 / (sample + 1))
         self.compare(noise)
 
     @kernel

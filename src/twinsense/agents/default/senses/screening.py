@@ -123,9 +123,8 @@ class Screen(State):
             # A few faults would drown all the other changes.
             is_fair = max(abs(changes[sensor]), abs(positions[sensor])) < FARTHEST
             changes[sensor] = (changes[sensor] - positions[sensor]) * is_fair
-            self.distances[sensor] += np.float32(rate) * (
-                abs(positions[sensor]) - self.distances[sensor]
-            )
+            further = abs(positions[sensor]) - self.distances[sensor]
+            self.distances[sensor] += np.float32(rate) * further
         for sensor in range(len(now)):
             still = 1.0 if now[sensor] == neighbour[sensor] else 0.0
             self.stillness[sensor] += rate * (still - self.stillness[sensor])

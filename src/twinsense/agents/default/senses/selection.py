@@ -53,7 +53,7 @@ class Selector(State):
         ordered: Bools,
         selective: bool,
         tuning: Tuning,
-        short_of_pairs: bool = False,
+        short_of_pairs: bool,
     ) -> Self:
         """One that has admitted no sensor."""
         sensors, width, heads = slots.sensors, slots.width, slots.heads
@@ -135,11 +135,9 @@ class Selector(State):
         used = self.wiring.inputs.used
         start = memory.steps // BLOCK % (1 + (used - 1) // ANCHORS) * ANCHORS if used else 0
         sensors = self.wiring.inputs.in_use[start : min(start + ANCHORS, used)]
-        here, other = random.below(memory.stored()), random.below(memory.stored())
-        rate = BLOCK / (WINDOW / 2)
-        self.influence.probe(
-            self.wiring, sensors, memory.readings[here], memory.readings[other], rate
-        )
+        here = memory.readings[random.below(memory.stored())]
+        other = memory.readings[random.below(memory.stored())]
+        self.influence.probe(self.wiring, sensors, here, other, BLOCK / (WINDOW / 2))
 
     @kernel
     def review(self, memory: Memory, sensor: int, readings: Floats, random: Random) -> None:

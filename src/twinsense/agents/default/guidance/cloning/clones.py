@@ -69,10 +69,8 @@ class Cloner:
         inputs, columns = examples.inputs(cues)
         starts = dict(zip(cues, np.cumsum([0, *(each.shape[1] for each in columns)]), strict=False))
         places, outputs = output_places(examples.heads, examples.actions.ordered)
-        weights, bias = (
-            np.zeros((sum(each.shape[1] for each in columns), outputs)),
-            np.zeros(outputs),
-        )
+        weights = np.zeros((sum(each.shape[1] for each in columns), outputs))
+        bias = np.zeros(outputs)
         for head, (place, size) in enumerate(zip(places, examples.actions.sizes, strict=True)):
             if head in laws:
                 bias[place] = laws[head].bias
@@ -98,11 +96,8 @@ class Cloner:
         if not whole.habit.network:
             return self.plain(laws)
         needed = self._needed(whole, laws)
-        return (
-            whole
-            if len(self.plain(laws, needed).cues) == len(whole.cues)
-            else self._taught(laws, needed)
-        )
+        needs_all = len(self.plain(laws, needed).cues) == len(whole.cues)
+        return whole if needs_all else self._taught(laws, needed)
 
     def lean(self, laws: dict[int, Law], best: Clone) -> Clone:
         """A network leans on cues that it could do without, so this finds how few will do."""

@@ -51,10 +51,8 @@ class Examples:
         readings = np.vstack([block.readings for block in blocks]).clip(-LARGEST, LARGEST)
         begins = np.hstack([np.r_[True, block.ends[:-1].any(axis=1)] for block in blocks])
         sane = _sane(readings, categories)
-        self.readings, self.choices = (
-            readings[sane],
-            np.vstack([block.choices for block in blocks])[sane],
-        )
+        self.readings = readings[sane]
+        self.choices = np.vstack([block.choices for block in blocks])[sane]
         self.shares: Floats = self.choices / np.maximum(heads.highest, 1)
         self.begins: Bools = (begins | ~np.roll(sane, 1))[sane]
         rows = np.arange(len(self.begins))
@@ -98,13 +96,10 @@ class Examples:
             if isinstance(cue, int):
                 column[:] = self.readings[:, cue]
                 continue
-            source = (
-                self.shares[:, cue.head] if cue.sensor is None else self.readings[:, cue.sensor]
-            )
-            source = np.ascontiguousarray(source)
-            _trail(
-                source, self.begins, cue.rate, math.nan if cue.start is None else cue.start, column
-            )
+            of_head = cue.sensor is None
+            source = (self.shares[:, cue.head] if of_head else self.readings[:, cue.sensor]).copy()
+            start = math.nan if cue.start is None else cue.start
+            _trail(source, self.begins, cue.rate, start, column)
             if cue.relative:
                 column[:] = source - column
         return columns.T

@@ -35,9 +35,8 @@ class Regression:
     def __init__(self, groups: Sequence[Floats], target: Floats, weights: Floats) -> None:
         self.weights = weights / weights.sum()
         columns = np.hstack([np.ones((len(target), 1)), *groups])
-        self.owners = np.repeat(
-            np.arange(-1, len(groups)), [1, *(each.shape[1] for each in groups)]
-        )
+        widths = [1, *(each.shape[1] for each in groups)]
+        self.owners = np.repeat(np.arange(-1, len(groups)), widths)
         self.weighted = columns.T * self.weights
         self.inverse = np.linalg.inv(self.weighted @ columns + RIDGE * np.eye(len(self.owners)))
         self.fit = self.inverse @ (self.weighted @ target)
@@ -94,10 +93,8 @@ class Search:
                 if not self._add_average():
                     break
         self._reweigh()
-        cues = list(self.columns)
-        self.columns = {
-            cues[index]: self.columns[cues[index]] for index in self._regress().needed()
-        }
+        offered = list(self.columns.items())
+        self.columns = dict(offered[index] for index in self._regress().needed())
         self._reweigh()
         regression = self._regress()
         weights = {
@@ -111,19 +108,16 @@ class Search:
 
     def _reweigh(self) -> None:
         misses, rows = self._regress().misses, self.free & self.examples.judged(list(self.columns))
-        self.weights = rows / (
-            1 + (misses / (OUTLYING * np.median(abs(misses[rows])) + EXACT)) ** 2
-        )
+        outlying = OUTLYING * np.median(abs(misses[rows])) + EXACT
+        self.weights = rows / (1 + (misses / outlying) ** 2)
 
     def _add_average(self) -> bool:
         examples, regression, cues = self.examples, self._regress(), list(self.columns)
-        sensors = [cue for index in regression.needed() if isinstance(cue := cues[index], int)]
-        sources = [(None, self.head), *((each, None) for each in sensors[:MOST_SOURCES])]
-        averages = [
-            examples.average(rate, *source) for source in sources for rate in RATES.tolist()
-        ]
         if regression.square < EXACT**2:
             return False
+        sensors = [cue for index in regression.needed() if isinstance(cue := cues[index], int)]
+        sources = [(None, self.head), *((each, None) for each in sensors[:MOST_SOURCES])]
+        averages = [examples.average(rate, *each) for each in sources for rate in RATES.tolist()]
         best = averages[regression.gains(examples.read(averages)).argmax()]
         if self._tune(best, regression, TELLING):
             for _ in range(2):  # each rate may have been making up for what is now explained

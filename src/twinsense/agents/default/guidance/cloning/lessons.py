@@ -61,14 +61,11 @@ class Lessons(State):
         """An action at a limit is met by any output beyond it."""
         row, place = self.drawn[sample], self.places[head]
         share = self.heads.share(head, self.choices[row, head])
-        miss = (
-            self.linear[row, place] + self.scales[place] * self.tape.outputs[place, sample] - share
-        )
+        scale = self.scales[place]
+        miss = self.linear[row, place] + scale * self.tape.outputs[place, sample] - share
         if share >= self.high[head] if miss > 0 else share <= self.low[head]:
             miss = 0.0
-        self.tape.errors[place, sample] = min(
-            max(miss / self.scales[place], -FARTHEST_MISS), FARTHEST_MISS
-        )
+        self.tape.errors[place, sample] = min(max(miss / scale, -FARTHEST_MISS), FARTHEST_MISS)
 
     @kernel
     def correct_choice(self, head: int, sample: int) -> None:

@@ -70,10 +70,9 @@ class Agenda(State):
         for source in self.sources[heads:known]:
             inputs.add(source, self.categories(source))
         factors[:] = 0
-        for place in range(min(len(factors) - 1, inputs.count)):
-            factors[1 + place] = 1 + _in_turn(
-                place, len(factors) - 1, of_actions, inputs.count, turn
-            )
+        places = len(factors) - 1
+        for place in range(min(places, inputs.count)):
+            factors[1 + place] = 1 + _in_turn(place, places, of_actions, inputs.count, turn)
         for slot in range(self.slots.sensors, self.slots.width):
             if self.inputs.is_used[slot]:
                 inputs.add(slot, 0)

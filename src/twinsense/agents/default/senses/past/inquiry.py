@@ -68,11 +68,8 @@ class Inquiry(State):
         self.walk.cover(first, memory.steps)
         self.present.begin(random)
         self.testimony.begin(self.present.plain)
-        for index in range(GLANCE):
-            row, rate = (
-                (first + int((index + 1) * GOLDEN % 1 * steps)) % memory.ring,
-                1 / (index + 1),
-            )
+        for count in range(1, 1 + GLANCE):
+            row, rate = (first + int(count * GOLDEN % 1 * steps)) % memory.ring, 1 / count
             self.present.inputs.note(memory, row, rate)
             self.outcomes.note(memory, row, memory.steps, rate)
             self.candidates.sources.note(memory, row, rate)
@@ -124,13 +121,12 @@ class Inquiry(State):
             number = self.walk.step(memory)
             if number == NONE:
                 break
-            self.candidates.arrive(memory, number % memory.ring, self.walk.begins)
+            row = number % memory.ring
+            self.candidates.arrive(memory, row, self.walk.begins)
             if self.draw(memory, number, count):
                 self.present.misses(count, testimony.series[count])
                 self.candidates.read(testimony.witnesses[count])
-                self.strangers.read(
-                    memory, number % memory.ring, testimony.witnesses[count, CANDIDATES:]
-                )
+                self.strangers.read(memory, row, testimony.witnesses[count, CANDIDATES:])
                 count += 1
             self.candidates.leave()
         testimony.add(count, self.present.plain)

@@ -6,7 +6,7 @@ import numpy as np
 
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.senses.past.columns import Columns
-from twinsense.approximators.dense.matrices import multiply, whole_tiles
+from twinsense.approximators.dense.matrices import add_multiple, clear, multiply, whole_tiles
 from twinsense.jit import Singles, State, Unsaved, copy, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, store
 from twinsense.random import Random
@@ -137,17 +137,3 @@ class Present(State):
             store(series, lane, rich)
             store(series, OUTCOMES + lane, plain)
         copy(terms, series[2 * OUTCOMES :])
-
-
-@kernel
-def add_multiple(source: Singles, factor: np.float32, target: Singles) -> None:
-    """target += factor x source, which is whole vectors long."""
-    for lane in range(0, len(source), LANES):
-        store(target, lane, multiply_add(factor, load(source, lane), load(target, lane)))
-
-
-@kernel
-def clear(matrix: Singles) -> None:
-    """Fill with zeros."""
-    for row in range(len(matrix)):
-        matrix[row][:] = 0

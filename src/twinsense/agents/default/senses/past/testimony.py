@@ -15,10 +15,8 @@ from twinsense.agents.default.senses.past.present import (
     RIDGE,
     TERMS,
     Present,
-    add_multiple,
-    clear,
 )
-from twinsense.approximators.dense.matrices import multiply, whole_tiles
+from twinsense.approximators.dense.matrices import add_multiple, clear, multiply, whole_tiles
 from twinsense.jit import Singles, State, Unsaved, kernel
 from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, store
 
