@@ -100,13 +100,15 @@ class Tuning(State):
     """What exp(entropy) a head is first held to. Even draws over its whole range have 2."""
     cooling: float = 0.3
     """That falls as age to this power."""
+    hottest: float = 0.2
+    """The most heat, in errors: where precision plainly pays, it is worth more than entropy."""
     crowding: float = 0.7
     """Heads' first widths fall as their number to this power, or together they upset the plant."""
     wander: float = 30.0
     """The most steps that exploring noise lasts for, in a slow plant."""
-    curiosity: float = 40.0
-    """What novelty is first worth, over the square of the sensors: singly, many say little."""
-    gentleness: float = 0.03
+    curiosity: float = 3.2
+    """What novelty is first worth, in stakes: enough to find a reward that lies beyond a cost."""
+    gentleness: float = 0.025
     """The width that it explores with around a guide, as a part of the reach."""
     boldness: float = 0.25
     """The part of its trims' size that is added to that: a poor guide is worth more trials."""

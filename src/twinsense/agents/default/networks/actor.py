@@ -25,7 +25,7 @@ from twinsense.random import Random
 
 GAUSSIAN_ENTROPY = math.log(2 * math.pi * math.e) / 2  # at a width of 1
 HEATS = (1e-8, 1e2)  # the coldest and the hottest, in units
-FIRST_HEAT, THERMOSTAT = 0.005, 0.005  # the latter is the most that one changes by in a lesson
+FIRST_HEAT, THERMOSTAT = 0.02, 0.005  # the latter is the most that one changes by in a lesson
 STRAYING = 0.1  # the wanted chance that two draws of a stepped head differ
 
 
@@ -68,7 +68,10 @@ class Actor(State):
         policy.start_actor(self.tuning.gentleness)
 
     @kernel
-    def improve(self, batch: Batch, critics: Critics, step: float, random: Random) -> None:
+    def improve(
+        self, batch: Batch, critics: Critics, lure: float, step: float, random: Random
+    ) -> None:
+        """`lure` is what novelty is worth, in units."""
         actor, tuning = self.policy.actor, self.tuning
         self.lessons += 1
         actor.forward(batch.inputs, self.tape, False)
@@ -77,6 +80,7 @@ class Actor(State):
         toll = tuning.margin + tuning.scepticism / math.sqrt(1 + self.lessons / tuning.lately)
         entropy = self.climb(batch, self.policy.guided * toll * critics.error / 2)
         self.heat = self.regulate(self.heat, self.wanted_entropy() - entropy)
+        self.heat = min(self.heat, max(tuning.hottest * (critics.error + lure), HEATS[0]))
         if len(self.wanted):
             shortfall = STRAYING - self.imitate(batch)
             self.stepped_heat = self.regulate(self.stepped_heat, shortfall)

@@ -100,13 +100,14 @@ class NetworkLearner(Learner):
         step = tuning.step / math.sqrt(1 + min(critics.lessons, LONG_RUN) / tuning.youth)
         critics.regress(self.batch, self.returns, step)
         if actor_too and critics.lessons % 2 == 0:
-            self.actor.improve(self.batch, critics, step, random)
+            lure = self.returns.curiosity / self.policy.unit
+            self.actor.improve(self.batch, critics, lure, step, random)
 
     @kernel
     def fill_batch(self, newest: int, random: Random) -> None:
         """The newest step comes first. Older ones are another policy's, so get shorter returns."""
         memory, batch, tuning = self.memory, self.batch, self.tuning
-        horizon = 1 / max(1 - self.rewards.discount, 1 / LONGEST_HORIZON)
+        horizon = self.policy.tempo.inertia() / max(1 - self.rewards.discount, 1 / LONGEST_HORIZON)
         for sample in range(BATCH):
             age = int(random.fraction() ** tuning.recency * memory.stored()) if sample else 0
             row = (newest - age) % memory.ring if age < memory.ring else age

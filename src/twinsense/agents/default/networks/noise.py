@@ -48,6 +48,11 @@ class Tempo(State):
             self.change += rate * (summed / count - self.change)
 
     @kernel
+    def inertia(self) -> float:
+        """Near 1 if a state lasts, and 0 if each has nothing to do with the last."""
+        return max(1 - self.change**2, 0.0)
+
+    @kernel
     def draw(self, assessment: Wandering, index: int, random: Random) -> float:
         """A standard normal value for one head."""
         slowest = min(max(self.change**STEEPNESS, 1 / self.tuning.wander), 1.0)

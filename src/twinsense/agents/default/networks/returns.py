@@ -23,6 +23,8 @@ from twinsense.approximators.dense import Tape
 from twinsense.jit import Floats, State, Unsaved, kernel
 from twinsense.random import Random
 
+FEW_SENSORS = 4  # of more than this, separate histograms say ever less about a state
+
 
 class Returns(State):
     """All in the rewards' own units."""
@@ -81,12 +83,9 @@ class Returns(State):
             stake = abs(self.payment(row)) * (1 - rewards.smoothness)
             self.stake += (stake - self.stake) / min(memory.steps, LONG_RUN)
         self.stake = min(self.stake, rewards.high - rewards.low)  # a wild reward is forgotten
-        young = (
-            tuning.curiosity
-            / max(self.policy.inputs.used, 2) ** 2
-            * self.stake
-            / (1 + lessons / tuning.youth) ** 2
-        )
+        crowd = max(self.policy.inputs.used / FEW_SENSORS, 1.0)
+        young = tuning.curiosity * self.stake * self.policy.tempo.inertia()
+        young /= (crowd * (1 + lessons / tuning.youth)) ** 2
         self.curiosity = (young if rewards.differ() else 1.0) * (not self.policy.guided)
 
     @kernel
