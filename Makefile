@@ -17,7 +17,7 @@ test: .venv/.dev  ## Lint, types, layers and tests
 bounds: .venv/.dev  ## The tests (or TESTS=...) again, with every index in every kernel checked
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist worksteal $(TESTS)
 
-bench: .venv/.bench .peers/.installed  ## Measure beside the peers, and rewrite docs/benchmarks.md
+bench: .venv/.bench .peers/.installed  ## Measure beside the peers, and rewrite the figures in the docs and README
 	$(BIN)/python -m benchmarks
 	$(MAKE) demo
 	cp runs/demo/relevance.png docs

@@ -7,6 +7,7 @@ from benchmarks import (
     bsuite_scores,
     continuous,
     export,
+    headlines,
     interfaces,
     learning,
     logs,
@@ -15,7 +16,7 @@ from benchmarks import (
     regression,
     speed,
     starts,
-    tuning,
+    worth,
     yardstick,
 )
 from benchmarks.measuring import machine
@@ -28,8 +29,9 @@ SECTIONS = {
     "toy-text": ("benchmarks.md", learning.toy_text),
     "bsuite": ("benchmarks.md", bsuite_scores.report),
     "paper-agents": ("benchmarks.md", learning.paper_agents),
-    "ablation": ("default-agent.md", tuning.ablation),
-    "sensitivity": ("default-agent.md", tuning.sensitivity),
+    "ablation": (worth.PAGE, worth.ablation),
+    "networks-ablation": (worth.PAGE, worth.networks_ablation),
+    "sensitivity": (worth.PAGE, worth.sensitivity),
     "race": ("benchmarks.md", race.report),
     "speed": ("benchmarks.md", speed.report),
     "interfaces": ("benchmarks.md", interfaces.report),
@@ -37,8 +39,16 @@ SECTIONS = {
     "export": ("export.md", export.report),
     "regression": ("benchmarks.md", regression.report),
     "machine": ("benchmarks.md", machine),
+    "readme": ("../README.md", headlines.report),
 }
-PARTS = {"continuous": continuous.ROWS, "starts": starts.ROWS, "race": race.TASKS}
+PARTS = {
+    "continuous": continuous.ROWS,
+    "starts": starts.ROWS,
+    "race": race.TASKS,
+    "ablation": worth.TABLES_PARTS,
+    "networks-ablation": worth.NETWORKS_PARTS,
+    "sensitivity": [*worth.FAMILIES, *worth.GROUPS],
+}
 """The sections that can be measured in part, and the names of their parts."""
 
 

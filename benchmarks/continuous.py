@@ -55,7 +55,7 @@ ROWS = {
         tasks.PENDULUM.label,
         partial(steps_to_solve, tasks.PENDULUM),
         {"steps to -250": at_most(5500)},
-        "SAC 7,000",
+        "SAC: see the race",
     ),
     "double-pendulum": after(25_000, "InvertedDoublePendulum-v5", 9000, "TD3 8,517"),
     "reacher": after(25_000, "Reacher-v5", -5, "TD3 -4.8"),

@@ -12,11 +12,15 @@ def write(page, section, text):
     (DOCS / page).write_text(f"{before}<!-- {section} -->\n{text}\n<!-- /{section} -->{after}")
 
 
-def stored_rows(section):
-    """What `table` was given for a section of the benchmarks' page, less its empty columns."""
-    lines = re.findall(r"^\|(.*)\|$", _split(PAGE, section)[1], re.MULTILINE)
-    cells = [[cell.strip() for cell in line.split("|")] for line in lines]
-    return [dict(zip(cells[0], row, strict=True)) for row in cells[2:]]
+def stored_tables(section, page=PAGE):
+    """What `table` was given for each table of a section, less its empty columns."""
+    tables = re.findall(r"(?:^\|.*\|\n)+", _split(page, section)[1], re.MULTILINE)
+    return [_rows(text) for text in tables]
+
+
+def stored_rows(section, page=PAGE):
+    """Those of all its tables."""
+    return [row for rows in stored_tables(section, page) for row in rows]
 
 
 def number(cell):
@@ -26,3 +30,8 @@ def number(cell):
 
 def _split(page, section):
     return re.split(f"<!-- /?{section} -->", (DOCS / page).read_text())
+
+
+def _rows(text):
+    cells = [[cell.strip() for cell in line[1:-1].split("|")] for line in text.splitlines()]
+    return [dict(zip(cells[0], row, strict=True)) for row in cells[2:]]

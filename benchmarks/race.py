@@ -84,7 +84,7 @@ def theirs(task, entrant, seeds, most_steps):
 
 def ours(task, seeds=None):
     runs = []
-    for seed in range(seeds or (3 if task.fixed else task.seeds)):
+    for seed in range(seeds or task.seeds):
         env = task.trial().make_env()
         agent = task.trial(seed).make_agent(env)
         ts.train(task.trial().make_agent(env), env, 1)  # loads the compiled loop

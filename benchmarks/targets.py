@@ -64,7 +64,6 @@ class Row:
             "Median": "; ".join(map(shown, medians)),
             "Target": "; ".join(map(str, self.targets.values())),
             "Met": met(all(map(Target.is_met, self.targets.values(), medians))),
-            "Peer": self.peer,
         }
 
 
@@ -72,8 +71,8 @@ def updated(section, rows, only, seeds):
     """Each row's cells: new for those named in `only`, or for all, and as stored for the rest."""
     new = {name: rows[name].cells(seeds or SEEDS) for name in only or rows}
     old = {row.pop("Row").strip("`"): row for row in stored_rows(section)}
-    cells = {name: {"Peer": ""} | row for name, row in (old | new).items()}
-    return {name: cells[name] for name in rows if name in cells}
+    cells = old | new
+    return {name: cells[name] | {"Peer": row.peer} for name, row in rows.items() if name in cells}
 
 
 def as_table(cells):

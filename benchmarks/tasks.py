@@ -41,8 +41,8 @@ COMPILED_NOISY_ACROBOT = Task("twinsense/Acrobot-v1", -100, 7000, noise=64)
 CART_POLE = Task("CartPole-v1", 475, 14_000)
 MOUNTAIN_CAR = Task("MountainCar-v0", -130, 6000)
 LANDER = Task("LunarLander-v3", 200, 50_000, seeds=10)
-PENDULUM = Task("Pendulum-v1", -250, 30_000, seeds=10)
-HOPPER = Task("Hopper-v5", 2000, 50_000, fixed=True)
+PENDULUM = Task("Pendulum-v1", -250, 30_000, seeds=5)
+HOPPER = Task("Hopper-v5", 2000, 50_000, seeds=3, fixed=True)
 MAZE = Task("twinsense/MazeBits-v0", -20, 8000)
 KEY_MATCH = Task("twinsense/KeyMatch-v0", 36, 50_000, fixed=True)
 MOBILE = Task("mobile_env:mobile-small-central-v0", -8, 20_000, seeds=5, fixed=True)
@@ -56,7 +56,6 @@ TARGETS = [
     MOUNTAIN_CAR,
     Task("MountainCar-v0", -130, 15_000, noise=16),
     LANDER,
-    PENDULUM,
     MAZE,
     KEY_MATCH,
     MOBILE,

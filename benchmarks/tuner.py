@@ -14,12 +14,11 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from benchmarks.tuning import CONSTANTS, EXERCISES, scaled
+from benchmarks.tuning import CONSTANTS, EXERCISES, UNEXERCISED, scaled
 from twinsense.agents.default.tuning import Tuning
 
 SPREAD, STEP = 0.3, 0.015  # in the logarithm of a constant
 PAIRS_A_ROUND = 32
-FIXED = {"leap"}  # no exercise has wild rewards
 
 
 def constants_at(place):
@@ -38,7 +37,7 @@ def try_pair(exercise, seed, place, direction):
 def climb(minutes, source):
     """Cheap exercises come up more often, and count for less each time."""
     weights, seconds = np.array([each.weight for each in EXERCISES]), np.ones(len(EXERCISES))
-    free = np.array([name not in FIXED for name in CONSTANTS])
+    free = np.array([name not in UNEXERCISED for name in CONSTANTS])
     path, deadline = [np.zeros(len(CONSTANTS))], time.monotonic() + 60 * minutes
     with joblib.Parallel(-1) as parallel:
         while time.monotonic() < deadline:

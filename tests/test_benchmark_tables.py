@@ -1,9 +1,11 @@
-"""Measuring one row of a table of targets leaves the others as they were."""
+"""The benchmarks' tables: rows are measured apart, and the README repeats what is stored."""
 
 import joblib
 
-from benchmarks import pages
+from benchmarks import headlines, pages, tuning, worth
+from benchmarks.measuring import ROOT
 from benchmarks.targets import Row, as_table, at_least, at_most, updated
+from twinsense.agents.default import Default
 
 
 def test_rows_are_measured_apart_and_kept_in_order(tmp_path, monkeypatch):
@@ -23,3 +25,16 @@ def test_rows_are_measured_apart_and_kept_in_order(tmp_path, monkeypatch):
     ]
     assert [pages.number(row["Median"]) for row in stored] == [1000, -4]
     assert (tmp_path / pages.PAGE).read_text().endswith("|\n<!-- /some -->\nAfter")
+
+
+def test_the_readmes_figures_are_those_of_the_stored_tables():
+    assert headlines.report() in (ROOT / "README.md").read_text()  # python -m benchmarks readme
+
+
+def test_the_parts_and_constants_that_are_measured_exist():
+    for settings in (*worth.TABLES_PARTS.values(), *worth.NETWORKS_PARTS.values()):
+        assert settings.keys() <= tuning.CONSTANTS.keys() | vars(Default()).keys()
+    assert (
+        tuning.CONSTANTS.keys()
+        >= tuning.UNEXERCISED | worth.NETWORKS_CONSTANTS | worth.PASTS_CONSTANTS
+    )

@@ -1,0 +1,144 @@
+"""What each part and each constant of `default` is worth, on the tasks that it was tuned on."""
+
+from functools import partial
+
+import joblib
+import numpy as np
+
+import twinsense as ts
+from benchmarks import tasks
+from benchmarks.learning import over_seeds
+from benchmarks.pages import stored_rows
+from benchmarks.tuning import CONSTANTS, UNEXERCISED, maker, scaled, trained
+from benchmarks.yardstick import CONTINUOUS, DRAWS, HIDDEN, TUNING, measure
+from twinsense.experiments.markdown import code, table
+from twinsense.training.trial import Trial
+
+PAGE = "default-agent.md"
+TABLES_PARTS = {
+    "nothing": {},
+    "selection": {"selective": False},
+    "pair-tables": {"pairs": 0},
+    "hidden-units": {"hidden": 0},
+    "replay": {"replays": 1},
+    "growing-horizon": {"growing_horizon": False},
+    "early-curiosity": {"young_curiosity": 0.0},
+    "lasting-curiosity": {"settled_curiosity": 0.0},
+    "its-allowance": {"allowance": 1e9},
+    "traces": {"trace": 0.0},
+    "staleness": {"staleness": 0.0},
+    "lean": {"lean": 0.0},
+    "decay": {"decay": 0.0},
+    "care-with-rare-errors": {"clarity": 1e9},
+    "neighbouring-levels": {"neighbourliness": 1e-9},
+}
+NETWORKS_PARTS = {
+    "nothing": {},
+    "curiosity": {"curiosity": 0.0},
+    "huber": {"huber": 1e9},
+    "lookahead": {"lookahead": 0.0},
+    "pessimism": {"pessimism": 0.0},
+    "slow-noise": {"wander": 1.0},
+    "weight-decay": {"shrinkage": 0.0},
+    "trailing-weights": {"lag": 1.0},
+    "the-past": {"past": False},
+}
+
+FAMILIES = {"tables": TUNING, "networks": CONTINUOUS, "past": HIDDEN}
+"""Where each group of constants can matter."""
+NETWORKS_CONSTANTS = {"step", "lag", "shrinkage", "youth", "foresight", "lookahead", "pessimism"}
+NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "crowding", "wander", "curiosity"}
+PASTS_CONSTANTS = {"first_news", "more_news"}
+GROUPS = (
+    {name: "tables" for name in CONSTANTS if name not in UNEXERCISED}
+    | dict.fromkeys(NETWORKS_CONSTANTS, "networks")
+    | dict.fromkeys(PASTS_CONSTANTS, "past")
+)
+USUAL_SEEDS = 3  # times a variant's, for the scores that all variants are compared with
+
+
+def on_yardstick(families, settings, seeds, draws=DRAWS):
+    """The mean frozen score and the mean whole run's, over these families' standard tasks."""
+    jobs = (
+        joblib.delayed(measure)(family.draw(draw), seed, maker(settings))
+        for family in families
+        for draw in draws
+        for seed in range(seeds)
+    )
+    return np.mean(joblib.Parallel(-1)(jobs), axis=0)[[0, 2]]
+
+
+def median_steps(task, settings, seeds):
+    def steps(seed):
+        limits = {"steps": 3 * task.steps, "stop_at": task.threshold}
+        return trained(task.trial(), seed, settings, **limits)[2].steps_to(task.threshold)
+
+    return f"{np.median(over_seeds(steps, seeds)):,.0f}"
+
+
+def hill_return(settings, seed):
+    agent, env, _ = trained(Trial(task="MountainCarContinuous-v0"), seed, settings, steps=15_000)
+    return ts.evaluate(agent, env, 3, seed=seed).returns.mean()
+
+
+def tables_cells(settings, seeds):
+    frozen, overall = on_yardstick(TUNING, settings, seeds)
+    return {
+        "Frozen": f"{frozen:.2f}",
+        "Whole run": f"{overall:.2f}",
+        "Acrobot + 64 noise": median_steps(tasks.COMPILED_NOISY_ACROBOT, settings, 5 * seeds),
+        "MazeBits": median_steps(tasks.MAZE, settings, 5 * seeds),
+    }
+
+
+def networks_cells(settings, seeds):
+    frozen, overall = on_yardstick(CONTINUOUS, settings, seeds)
+    plants = [family for family in HIDDEN if family.name != "cue"]
+    hidden, _ = on_yardstick(plants, settings, seeds, draws=[0])  # which are continuous
+    returns = over_seeds(partial(hill_return, settings), 2 * seeds)
+    return {
+        "Seeds": f"{seeds}",
+        "Frozen": f"{frozen:.2f}",
+        "Whole run": f"{overall:.2f}",
+        "Hidden, frozen": f"{hidden:.2f}",
+        "MountainCarContinuous": f"{np.mean(returns):.0f}",
+    }
+
+
+def merged(section, column, labels, new):
+    """A table of the rows in `new`, and the stored ones of the other labels."""
+    rows = {row[column]: row for row in stored_rows(section, PAGE) + new}
+    return table([rows[label] for label in labels if label in rows])
+
+
+def left_out(section, parts, cells, only=(), seeds=2):
+    labels = {name: name.replace("-", " ").capitalize() for name in parts}
+    new = [{"Left out": labels[name]} | cells(parts[name], seeds) for name in only or parts]
+    return merged(section, "Left out", labels.values(), new)
+
+
+ablation = partial(left_out, "ablation", TABLES_PARTS, tables_cells)
+networks_ablation = partial(left_out, "networks-ablation", NETWORKS_PARTS, networks_cells)
+
+
+def sensitivity(only=(), seeds=1):
+    """`only` names constants, or groups of them."""
+    chosen = {name: group for name, group in GROUPS.items() if not only or {name, group} & {*only}}
+    usual = {
+        group: on_yardstick(FAMILIES[group], {}, USUAL_SEEDS * seeds)
+        for group in {*chosen.values()}
+    }
+
+    def change(name, factor):
+        settings, group = {name: scaled(name, CONSTANTS[name], factor)}, GROUPS[name]
+        scores = on_yardstick(FAMILIES[group], settings, seeds)
+        return "{:+.0f}, {:+.0f}".format(*100 * (scores - usual[group]))
+
+    new = [
+        {"Constant": code(name), "Group": group, "Value": f"{CONSTANTS[name]:,g}"}
+        | {"Halved": change(name, 0.5), "Doubled": change(name, 2)}
+        for name, group in chosen.items()
+    ]
+    rows = merged("sensitivity", "Constant", map(code, GROUPS), new)
+    missing = ", ".join(code(name) for name in CONSTANTS if code(name) not in rows)
+    return f"{rows}\n\nNot measured: {missing}."
