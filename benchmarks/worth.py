@@ -47,7 +47,8 @@ NETWORKS_PARTS = {
 FAMILIES = {"tables": TUNING, "networks": CONTINUOUS, "past": HIDDEN}
 """Where each group of constants can matter."""
 NETWORKS_CONSTANTS = {"step", "lag", "shrinkage", "youth", "foresight", "lookahead", "pessimism"}
-NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "crowding", "wander", "curiosity"}
+NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "hottest", "crowding"}
+NETWORKS_CONSTANTS |= {"wander", "curiosity"}
 PASTS_CONSTANTS = {"first_news", "more_news"}
 GROUPS = (
     {name: "tables" for name in CONSTANTS if name not in UNEXERCISED}

@@ -10,7 +10,7 @@ from helpers import TESTS, python
 from twinsense.cli import app
 
 ROOT = TESTS.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUN_ELSEWHERE = {"reproduce", "--scheduler"}  # test_papers and test_compare; here they are parsed
 
@@ -36,6 +36,7 @@ def test_an_example_ends_with_a_good_figure(example, low, high, tmp_path):
 )
 def test_a_pages_examples_run_in_order(page, cli):
     names = {"__name__": "example"}
+    Path("examples").symlink_to(ROOT / "examples")
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
             exec(compile(code, page, "exec"), names)
