@@ -22,6 +22,7 @@ FIRST_WAIT, SHORTEST_WAIT, LONGEST_WAIT, LONGEST_TURN = 512, 32, 16_384, 2048
 LONGEST_SPAN = 12_288  # steps that an inquiry looks over
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 1024, 3072  # of those
 HORIZONS = (1, 4, 16)  # steps
+LONGEST_CALM = 1024  # steps that the first slot waits, after more sensors have come into use
 
 
 class Inquirer(State):
@@ -35,6 +36,8 @@ class Inquirer(State):
     is_inquiring: bool = False
     wait: int = FIRST_WAIT * 3 // 4
     due: int = FIRST_WAIT
+    most_used: int = 0  # readings, at any one time
+    grown_at: int = 0  # the step at which that last rose
     agenda: Unsaved[Agenda]
     tuning: Unsaved[Tuning]
 
@@ -57,7 +60,9 @@ class Inquirer(State):
     @kernel
     def update(self, memory: Memory) -> int:
         """Call after every step. Returns a sensor or a slot to admit, or NONE."""
-        slots, backfill = self.slots, self.backfill
+        slots, backfill, used = self.slots, self.backfill, self.agenda.inputs.used
+        if used > self.most_used:
+            self.most_used, self.grown_at = used, memory.steps
         if backfill.slot != NONE:
             if backfill.proceed(memory, slots):
                 slot, backfill.slot = backfill.slot, NONE
@@ -100,10 +105,17 @@ class Inquirer(State):
         self.adjourn(memory, candidate != NONE)
         if stranger != NONE:
             return int(inquiry.strangers.sources[stranger - CANDIDATES])
-        if candidate != NONE:
+        if candidate != NONE and not self.is_premature(memory):
             self.backfill.slot = inquiry.candidates.assign(candidate, slots)
             self.backfill.cursor = 0
         return NONE
+
+    @kernel
+    def is_premature(self, memory: Memory) -> bool:
+        """While sensors are still being found among many, the past may stand in for the next."""
+        among_many = self.slots.sensors - self.agenda.inputs.used > LANES
+        is_calm = memory.steps - self.grown_at >= min(self.grown_at, LONGEST_CALM)
+        return among_many and not (is_calm or self.slots.held())
 
     @kernel
     def adjourn(self, memory: Memory, found: bool) -> None:
