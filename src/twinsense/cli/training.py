@@ -7,6 +7,7 @@ import numpy as np
 
 from twinsense.cli.terminal import stop_signals
 from twinsense.progress import progress_bar
+from twinsense.training.folder import AGENT, TABLES
 from twinsense.training.history import WINDOW, latest_mean
 from twinsense.training.loops import Course
 from twinsense.training.run import Run
@@ -38,9 +39,8 @@ def follow(run: Run, tensorboard: bool) -> int:
 
     windows = {run.trial: np.array(run.windows.rows)}
     pictures = draw(path, {run.trial: course.history()}, {}, windows)
-    print(
-        f"Saved in {path}: agent.safetensors", "episodes.csv", *(p.name for p in pictures), sep=", "
-    )
+    tables = (name for name in TABLES if (path / name).exists())
+    print(f"Saved in {path}: {AGENT}", *tables, *(picture.name for picture in pictures), sep=", ")
     return 0
 
 

@@ -122,10 +122,11 @@ def draw_control_law(path: Path, agent: Agent) -> bool:
             _Panel(axes, agent, law, head).draw(shown)
             if len(shown) == 1:
                 whole = "its range" if law.policy.actions.ordered[head] else "steps"
-                axes.set_title(f"It sways the action by {sways[head][shown[0]]:.0%} of {whole}")
+                axes.set_title(f"This sensor sways it by {sways[head][shown[0]]:.0%} of {whole}")
         left_out = len(agent.action_names) - len(sways)
         more = f" The other {left_out} actions are not shown." * bool(left_out)
-        all_axes[0].figure.suptitle(f"The most likely action. Grey: never visited.{more}")
+        key = "\nA band holds the middle 80% of steps." * bool(law.policy.actions.ordered.any())
+        all_axes[0].figure.suptitle(f"The most likely action. Grey: never visited.{key}{more}")
     return True
 
 
