@@ -70,6 +70,7 @@ def test_the_best_action_is_smooth(agent):
 LIMITS = {"dose": (1999.5, 2600.5), "mode": [1, 0, 1], "pump": None, "valve": (None, 1.1)}
 FLAT_LIMITS = {"mask": np.arange(27) != 12, "bounds": ([1999.5, 0, 0, -9], [2600.5, 2, 1, 1.1])}
 GUIDE = {"dose": [2100], "mode": 0, "pump": [1], "valve": [0.9]}
+STEPPED = slice(11, 16)  # the options of the mode and the pump
 
 
 def guided(agent):
@@ -77,6 +78,17 @@ def guided(agent):
     for _ in range(100):
         observation, *outcome, _ = env.step(agent.act(observation, guide=GUIDE))
         agent.observe(observation, *outcome)
+
+
+def without_trials(chances, best):
+    """Under a guide, a stored rule is sure of the best action. `act` also makes a few trials."""
+    sure, advised = (
+        np.hstack([np.eye(3)[each["mode"]], np.eye(2)[np.squeeze(each["pump"])]])
+        for each in (best, GUIDE)
+    )
+    trials = np.sum(chances * (1 - sure) * (1 - advised), axis=1)
+    assert 0 < trials.max() <= 0.2 / 4
+    return sure
 
 
 @pytest.mark.parametrize("guidance", ["none", "new", "learned"])
@@ -93,6 +105,8 @@ def test_the_stored_rule_is_what_the_kernels_compute(agent, is_limited, guidance
     best = agent.predict(OBSERVATIONS, deterministic=True, mask=mask, guide=guide)[0]
     assert columns(best) == pytest.approx(answers.actions, abs=1e-5)
     chances = agent.probabilities(OBSERVATIONS, mask, guide=guide)
+    if guidance == "learned":
+        chances[:, STEPPED] = without_trials(chances[:, STEPPED], best)
     assert chances == pytest.approx(answers.probabilities, abs=1e-4)
     if not is_limited:
         assert agent.value(OBSERVATIONS, guide=guide) == pytest.approx(answers.values, abs=1e-4)
@@ -122,10 +136,18 @@ def test_action_values_are_at_even_marks(agent):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "mask"), [("act", None), ("predict", None), ("predict", LIMITS)]
+    ("sampler", "mask", "guide"),
+    [
+        ("act", None, None),
+        ("predict", None, None),
+        ("predict", LIMITS, None),
+        ("predict", None, GUIDE),
+    ],
 )
-def test_probabilities_are_the_frequencies_of_the_nearest_marks(agent, sampler, mask):
+def test_probabilities_are_the_frequencies_of_the_nearest_marks(agent, sampler, mask, guide):
     """A stream's noise wanders slowly, so it takes many of its draws."""
+    if guide:
+        guided(agent)
     if sampler == "act":
         drawn = []
         for _ in range(20_000):
@@ -134,10 +156,11 @@ def test_probabilities_are_the_frequencies_of_the_nearest_marks(agent, sampler, 
         drawn = np.column_stack([[each[key] for each in drawn] for key in MIXED])
     else:
         many = {key: [ONE[key]] * 3000 for key in ONE}
-        drawn = columns(agent.predict(many, mask=mask)[0])
+        guides = guide and {key: [guide[key]] * 3000 for key in guide}
+        drawn = columns(agent.predict(many, mask=mask, guide=guides)[0])
     marks = np.rint(np.subtract(drawn, [0, 0, 0, -1]) / [500, 1, 1, 0.4]).astype(int)
     frequencies = np.bincount(np.add(marks, [0, 11, 14, 16]).ravel(), minlength=27) / len(drawn)
-    assert frequencies == pytest.approx(agent.probabilities(ONE, mask), abs=0.04)
+    assert frequencies == pytest.approx(agent.probabilities(ONE, mask, guide=guide), abs=0.04)
 
 
 @pytest.mark.parametrize("steps", [0, 20, 700])
@@ -178,7 +201,8 @@ def test_questions_never_affect_training(agent):
 def test_a_damaged_index_is_refused(agent, value, tmp_path):
     agent.save(path := tmp_path / "agent")
     header, arrays = formats.read_checkpoint(path)
-    indices = [name for name in arrays if name.endswith((".inputs", ".in_use", ".used", ".leads"))]
+    endings = ".inputs", ".in_use", ".used", ".sequels.leads"
+    indices = [name for name in arrays if name.endswith(endings)]
     assert len(indices) >= 12
     for name in indices:
         storage.write_checkpoint(path, header, arrays | {name: np.full_like(arrays[name], value)})
@@ -243,9 +267,8 @@ def test_sentinel_readings_do_no_lasting_harm(is_faulty):
 
 
 def test_frequent_sentinels_do_not_squash_a_sensor_that_is_in_use():
-    assert (
-        dosing(0, read=lambda flow, step: flow if step % 20 else -9999, selective=False)[1] < 0.05
-    )
+    _, miss = dosing(0, read=lambda flow, step: flow if step % 20 else -9999, selective=False)
+    assert miss < 0.05
 
 
 def test_every_value_of_a_wide_integer_can_be_taken():

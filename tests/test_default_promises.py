@@ -209,3 +209,29 @@ def test_twenty_cars_stepped_in_turn_teach_one_agent():
         return ts.train(agent, envs, 20_000, seed=seed).returns[-20:].mean()
 
     assert mostly(latest_returns) >= -135
+
+
+def test_a_continuous_head_also_counts_a_rare_penalty_in_full():
+    """Each unit of haste saves 1, but costs 500 once in 100 times: 4 on average."""
+
+    def pay(observation, haste, source):
+        return float(haste) * (1 - 500 * (source.random() < 1 / 100))
+
+    def best_haste(seed):
+        env = Bandit(Discrete(1), Box(0, 1, (), np.float64), pay)
+        ts.train(agent := default(env, seed, hidden=32), env, 5000, seed=seed)
+        return agent.best_action(0)
+
+    assert mostly(best_haste) < 0.15
+
+
+def test_a_continuous_head_finds_a_goal_with_no_reward_on_the_way():
+    """The car must swing to and fro. It earns nothing but 1 at the top."""
+
+    def share_arriving(seed):
+        env = gym.make("MountainCarContinuous-v0")
+        env = gym.wrappers.TransformReward(env, lambda reward: float(reward > 0))
+        ts.train(agent := default(env, seed), env, 10_000, seed=seed)
+        return ts.evaluate(agent, env, 3, seed=1).returns.mean()
+
+    assert mostly(share_arriving) == 1

@@ -179,9 +179,7 @@ def test_the_control_law_is_the_policy_where_it_has_been(kind):
     law = ControlLaw(trained(kind))
     (sways,) = law.sways()
     assert list(sways) == [0, 1]
-    assert sways == pytest.approx(
-        {0: 0.5, 1: 0}, abs=0.15
-    )  # another x is on the other side, or not
+    assert sways == pytest.approx({0: 0.5, 1: 0}, abs=0.15)  # half of all x's are across 0
     edges, actions, visited = law.over(0, 1)
     x, y = np.meshgrid(*((each[1:] + each[:-1]) / 2 for each in edges), indexing="ij")
     off_the_ring = np.abs(np.hypot(x, y) - 1)
