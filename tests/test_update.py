@@ -55,6 +55,33 @@ def test_one_update_by_hand():
     assert trace.later_errors == pytest.approx(0.8 * 0.5 * (3 - learned))
 
 
+def test_in_a_predictable_life_an_unusual_actions_score_takes_the_values_step():
+    update = update_for(2, value_prior=8, score_prior=1)
+    update.pace.certainty, update.action.chance = 0.5, 0.25
+    assert update.priors(TASK) == pytest.approx((8 - 3, 1 + 3))  # 3 = 8 x 0.5 x (1 - 0.25)
+    update.action.chance = 1.0
+    assert update.priors(TASK) == pytest.approx((8, 1))
+
+
+@pytest.mark.parametrize(
+    ("error", "changing", "smoothness", "clarity", "decay", "certainty"),
+    [
+        (2.0, 1.0, 0.0, 0.2, 0.04, 0.0),  # mere noise: only the floor is left of each
+        (2.0, 1.0, 1.0, 1.0, 1.04, 0.0),  # rewards that follow the state
+        (1.6, 1.0, 0.0, 0.4**0.5, 0.4, 0.0),  # 0.8 of them is unexplained: 1 - 0.8^2 + 0.04 = 0.4
+        (0.5, 0.0, 0.0, 1.0, 0.04, 0.75),  # a maze
+        (3.0, 0.0, 0.0, 1.0, 0.04, 0.0),  # a slippery one
+    ],
+)
+def test_steps_suit_what_is_luck(error, changing, smoothness, clarity, decay, certainty):
+    update = update_for(2, floor=0.04, decay=1.0)
+    pace, rewards = update.pace, Rewards.of(0.99, True, update.tuning)
+    pace.doubt, pace.long_stake, pace.long_error, pace.long_square = 0.0, 2.0, error, error**2
+    rewards.changing, rewards.smoothness = changing, smoothness
+    pace.set_steps(update.policy, rewards)
+    assert (pace.clarity, pace.decay, pace.certainty) == pytest.approx((clarity, decay, certainty))
+
+
 def test_a_levels_lesson_reaches_its_neighbours():
     update = update_for(5, ordered=True, neighbourliness=0.4, lean=0)
     update.probabilities[0], update.action.taken[0] = 1, 3

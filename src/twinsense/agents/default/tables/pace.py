@@ -28,7 +28,8 @@ class Pace(State):
     long_stake: float = 0.0
     long_error: float = 0.0
     long_square: float = 0.0
-    clarity: float = 1.0  # below 1 where a few errors dwarf the rest
+    clarity: float = 1.0  # below 1 where errors are noise, or a few dwarf the rest
+    certainty: float = 0.0  # near 1 in a familiar life whose steps turn out as expected
     decay: float = 0.0
     hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
     effort: float = 1.0  # replays, for each one of the setting's
@@ -37,7 +38,7 @@ class Pace(State):
 
     def is_sound(self) -> bool:
         least = min(self.steps, self.doubt, self.sureness, self.highest_stake, self.clarity)
-        return least >= 0 and 0 <= self.effort <= MOST_EFFORT
+        return least >= 0 and 0 <= self.certainty <= 1 and 0 <= self.effort <= MOST_EFFORT
 
     @kernel
     def record(self, td_error: float, reward: float, doubt: float) -> None:
@@ -104,13 +105,20 @@ class Pace(State):
     def set_steps(self, policy: TablePolicy, rewards: Rewards) -> None:
         """Replays go where steps are new or eventful.
 
+        Errors that stay as large as the rewards' own spread are luck. Rewards that change by luck,
+        and not with the state, are noise. It takes small steps and lasting scores to average out.
+
         Pairs say all there is to say of two sensors, and heads gain from shared features.
         """
         model, tuning = policy.model, self.tuning
+        familiarity, eventful = self.familiarity(), min(rewards.changing + rewards.ending, 1.0)
+        luck = self.long_error / self.long_stake if self.long_error < self.long_stake else 1.0
+        noise = (luck * max(eventful - rewards.smoothness, 0.0)) ** 2  # as a part of the variance
+        self.clarity = min(math.sqrt(1 - noise * familiarity + tuning.floor), 1.0)
         if self.long_square > 0:
-            self.clarity = min(tuning.clarity * self.long_error**2 / self.long_square, 1.0)
-        self.decay = tuning.decay * (rewards.changing + tuning.floor)
-        eventful = min(rewards.changing + rewards.ending, 1.0)
-        self.effort = max(MOST_EFFORT * eventful, 1 - self.familiarity(), LEAST_EFFORT)
+            self.clarity = min(tuning.clarity * self.long_error**2 / self.long_square, self.clarity)
+        self.certainty = familiarity * (1 - eventful) * (1 - luck)
+        self.decay = tuning.decay * (rewards.changing * (1 - noise) + tuning.floor)
+        self.effort = max(MOST_EFFORT * eventful, 1 - familiarity, LEAST_EFFORT)
         mixed = min(max(model.tables.used - 2, 0), MOST_MIXED) * (len(model.hidden.activity) > 0)
         self.hidden_share = tuning.hidden_share * mixed * policy.heads.count

@@ -105,12 +105,18 @@ class Update(State):
 
     @kernel
     def priors(self, plane: int) -> tuple[float, float]:
-        """For V and for a score. Rare large errors need small steps, except where all is new."""
+        """For V and for a score. Noise needs small steps, except where all is new.
+
+        In a predictable life the usual action has settled V, so the error of an unusual one is
+        its own score's, which has had long to go out of date. That score then takes V's step.
+        """
         tuning = self.tuning
         if plane == NOVELTY:
             return tuning.value_prior, tuning.score_prior
         clarity = max(self.pace.clarity, self.policy.model.outputs[DOUBT, 0])
-        return tuning.value_prior * clarity, tuning.score_prior * clarity**2 / self.crowd
+        handed = tuning.value_prior * self.pace.certainty * (1 - self.action.chance)
+        value_prior, score_prior = tuning.value_prior - handed, tuning.score_prior + handed
+        return value_prior * clarity, score_prior * clarity**2 / self.crowd
 
     @kernel
     def judge(self, plane: int) -> float:
