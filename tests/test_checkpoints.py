@@ -122,3 +122,10 @@ except OSError as error:
     assert "agent.safetensors" in python("-c", script)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("given", "shown"), [(2**31, "2147483648,"), (1e9, "1000000000.0,")])
+def test_max_bytes_comes_back_as_it_was_given(given, shown, tmp_path):
+    spaces = gym.spaces.Box(0, 1, (2,)), gym.spaces.Discrete(2)
+    ts.make_agent("default", *spaces, max_bytes=given).save(tmp_path / "agent")
+    assert f"max_bytes={shown}" in repr(ts.load(tmp_path / "agent").settings)

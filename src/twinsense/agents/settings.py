@@ -41,7 +41,7 @@ class Settings(ABC):
     """A recipe for a learner. Its fields are the keywords that `make_agent` takes."""
 
     gamma: Fraction = 0.99
-    max_bytes: Positive = 2 * 2**30
+    max_bytes: Annotated[int, msgspec.Meta(gt=0)] | Positive = 2 * 2**30
 
     def changed(self) -> dict[str, Any]:
         """Those that are not at their defaults."""
