@@ -81,6 +81,26 @@ def test_a_frames_index_of_times_shows_gaps(zone):
     assert len(ts.Log(pl.DataFrame({"x": COUNT}), COUNT, COUNT, time=pl.Series(COUNT))) == 7
 
 
+STAMPS = pd.date_range("2024-01-01", periods=9, freq="min")
+
+
+@pytest.mark.parametrize(
+    "index", [STAMPS.astype(str), STAMPS.strftime("%d.%m.%Y %H:%M"), STAMPS.to_period(), range(9)]
+)
+def test_an_index_of_text_or_of_row_numbers_shows_what_dropna_took(index):
+    data = pd.DataFrame({"x": np.insert(COUNT, 4, NAN)}, index).dropna()
+    assert losses(ts.Log(data, COUNT, COUNT))["there is a gap in time"] == (1, 4)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [[5, 2, 7, 0, 1, 6, 3, 4], range(8, 0, -1), list("abcdefgh"), [["a"] * 8, STAMPS[:8]]],
+)
+def test_any_other_index_is_ignored(index):
+    log = ts.Log(pd.DataFrame({"x": COUNT}, index), COUNT, COUNT)
+    assert pairs(log) == [(row, row + 1) for row in range(7)]
+
+
 def test_rows_and_parts_nest_alike():
     rows = [{"pos": np.array([n, -n]), "gear": (n % 2, np.ones(2))} for n in range(8)]
     parts = {"pos": np.c_[COUNT, -COUNT], "gear": (COUNT % 2, np.ones((8, 2)))}

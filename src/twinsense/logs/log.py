@@ -26,7 +26,7 @@ class Log:
 
     Each argument is an array, a list, a data frame or a series, or a dict or tuple of arrays.
     Arrays of numbers are not copied. A cell with no number in it breaks the stream of steps, and
-    so does a gap in `time`, which is by default a data frame's index if that holds times.
+    so does a gap in `time`, which is by default a data frame's index if that tells it.
 
     A step's outcome is the next row's observation, so the last row before a break gives no step
     unless it `terminated`. To lose none, give `next_observations`, or one observation more.
@@ -220,12 +220,12 @@ def _flags(data: Any, field: str, rows: int) -> Column:
 
 def _times(time: Any, observations: Any, rows: int) -> Column | None:
     index: Any = getattr(observations, "index", None)
-    if time is None and hasattr(index, "dtype") and index.dtype.kind in "Mm":
-        time = index[:rows]
-    if time is None:
+    if time is None and not hasattr(index, "dtype"):
         return None
-    from twinsense.logs.stamps import read_stamps
+    from twinsense.logs.stamps import read_stamps, tells_time
 
+    if time is None:
+        return read_stamps(index[:rows], "the index") if tells_time(index) else None
     if np.ndim(time) != 1:
         raise DataError(f"time must be a column with a time for each row, not {time!r:.80}")
     _check_rows("time", len(time), rows)

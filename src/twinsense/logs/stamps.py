@@ -27,6 +27,16 @@ def mostly(pattern: str, sample: Sequence[str]) -> bool:
     return 2 * sum(found) > len(found)
 
 
+def tells_time(index: Any) -> bool:
+    """Whether a data frame's index holds times, or numbers its rows with some left out."""
+    if index.dtype.kind in "iu":
+        in_turn = np.diff(index) == 1
+        return bool(len(in_turn) / 2 < in_turn.sum() < len(in_turn))
+    if index.dtype.kind in "Mm":
+        return True
+    return index.nlevels == 1 and mostly(f"{CLOCK}|{DATE}", list(map(str, index[:100])))
+
+
 def read_stamps(stamps: Any, field: str) -> Column:
     """Readings of a local clock as datetime64, and any other times as plain numbers."""
     series = pd.Series(stamps)
