@@ -75,6 +75,7 @@ class Actions:
 
     def encode(self, action: Any, field: str, batch: tuple[int, ...] = ()) -> Ints:
         """The choices that make up an action, or each of a batch of them."""
+        action = self.names.in_order(action, field)
         pairs = zip(self.parts, split(self.space, action, field), strict=True)
         return np.concatenate([part.encode(each, name, batch) for part, (name, each) in pairs], -1)
 
@@ -130,7 +131,10 @@ class Part:
 
     def encode(self, action: Any, field: str, batch: tuple[int, ...] = ()) -> Ints:
         """The choices for a value, or in a `Box` for the nearest that there is."""
-        values = numbers(action, field, batch + self.shape).reshape(*batch, len(self.sizes))
+        values = numbers(action, field)
+        if len(self.sizes) != 1 or values.shape != batch:  # a lone element can be a plain number
+            numbers(values, field, batch + self.shape)
+        values = values.reshape(*batch, len(self.sizes))
         choices = self._nearest(self._clip(values)) if np.isfinite(values).all() else None
         if choices is None or not (self.is_box or np.array_equal(choices + self._start, values)):
             raise DataError(f"{field} is {action!r:.200}, which is not an action of {self.leaf}")

@@ -3,12 +3,13 @@
 import collections
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from twinsense.errors import TwinsenseError
-from twinsense.spaces.leaves import Space, leaves, shape_of
+from twinsense.errors import DataError, TwinsenseError
+from twinsense.spaces.leaves import Space, leaves, numbers, shape_of
 
 
 class Names:
@@ -18,6 +19,7 @@ class Names:
         self._role, self._keyed = role, _has_keys(space)
         self._leaves = [(path, shape_of(leaf)) for path, leaf in leaves(space, role)]
         self._first = np.cumsum([0, *(math.prod(shape) for _, shape in self._leaves)])
+        self._is_vector = space.shape == (len(self),)
         self.given: list[str] | None = None
 
     @property
@@ -39,6 +41,22 @@ class Names:
         if count > 1:
             raise TwinsenseError(f"the name {name!r} comes twice in the {self._role}; change one")
         self.given = list(map(str, listed))
+
+    def in_order(self, value: Any, field: str) -> Any:
+        """A dict, a series or a data frame that has the given names, as an array in their order.
+
+        Anything else comes back as it is.
+        """
+        if not (self.given and self._is_vector):
+            return value
+        labels = value.keys() if hasattr(value, "keys") else getattr(value, "columns", None)
+        if labels is None or not any(name in labels for name in self.given):
+            return value
+        if missing := [name for name in self.given if name not in labels]:
+            raise DataError(f"{field} has nothing called {missing[0]!r}, but {list(labels)!s:.200}")
+        shape = np.shape(value[self.given[0]])
+        parts = [numbers(value[name], f"{field}[{name!r}]", shape) for name in self.given]
+        return np.stack(parts, axis=-1)
 
     def __len__(self) -> int:
         return int(self._first[-1])

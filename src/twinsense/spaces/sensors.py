@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -57,10 +57,12 @@ class Sensors:
         view, shape, shifted = views[0], self._shapes[0], self.start.any()
 
         def write_array(observation: Any) -> None:
+            if type(observation) is not np.ndarray:
+                observation = self.names.in_order(observation, "observation")
             view[...] = numbers(observation, "observation", shape)
 
         def write_any(observation: Any) -> None:
-            parts = split(self.space, observation, "observation")
+            parts = self._parts(observation)
             for target, (field, part) in zip(views, parts, strict=True):
                 target[...] = numbers(part, field, target.shape)
             if shifted:
@@ -70,7 +72,7 @@ class Sensors:
 
     def rows(self, observation: Any) -> tuple[Floats, bool]:
         """One observation or a batch as a matrix of readings, and whether it was a batch."""
-        parts = list(split(self.space, observation, "observation"))
+        parts = list(self._parts(observation))
         leading = numbers(parts[0][1], parts[0][0])
         batch = leading.shape[:1] if leading.ndim > len(self._shapes[0]) else ()
         rows = np.empty((math.prod(batch), self.count))
@@ -127,6 +129,9 @@ class Sensors:
                 f"{setting} must list sensors from 0 to {self.count - 1}, not {list(indices)}"
             )
         return [index in indices for index in range(self.count)]
+
+    def _parts(self, observation: Any) -> Iterator[tuple[str, Any]]:
+        return split(self.space, self.names.in_order(observation, "observation"), "observation")
 
 
 def _alike(ours: Space, theirs: Space) -> bool:
