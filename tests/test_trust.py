@@ -199,3 +199,19 @@ def test_inspect_draws_every_kind_of_action_under_any_name(cli):
     assert "agent.control-law.png" in cli("inspect", "agent.safetensors")
     with Image.open("agent.control-law.png") as picture:
         assert picture.size == (3 * 506, 3 * 352)
+
+
+def test_the_control_law_shows_a_controller_that_acts_on_a_change():
+    level = np.random.default_rng(0).uniform(size=1000)
+    valve = 50 + 40 * np.diff(level, prepend=level[0])
+    log = ts.Log({"level": level}, valve, np.zeros(1000))
+    agent = ts.make_agent("default", log.observation_space, Box(0, 100, (1,)), seed=0)
+    agent.learn_from(log)
+    law = ControlLaw(agent)
+    (sways,) = law.sways()
+    strongest = next(iter(sways))
+    assert law.names[strongest] == "level, change over 1 step"
+    (edges,), actions, visited = law.over(strongest)
+    changes = (edges[1:] + edges[:-1]) / 2
+    inner = visited & (abs(changes) < 0.8)
+    assert actions[inner].mean(axis=(1, 2)) == pytest.approx(50 + 40 * changes[inner], abs=1)

@@ -2,9 +2,11 @@
 
 Each point is tried at the same few remembered steps, which supply the other sensors. So a panel
 shows what its sensors cause (a partial dependence), not what goes along with them in the plant.
+A slot that keeps a sensor's past counts as a further sensor here.
 """
 
 import functools
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +49,16 @@ class ControlLaw:
         self.guides = remembered.guides[drawn] if needs_guide else None
         relevance = agent.relevance
         ranked = np.argsort(-relevance, kind="stable")[:MOST_CANDIDATES]
-        self.candidates = ranked[relevance[ranked] > 0]
+        self.candidates = ranked[relevance[ranked] > 0].tolist()
+        self.names = {at: _label("sensor", name) for at, name in enumerate(agent.sensor_names)}
+        room = 0, self.rows.shape[1] - len(relevance)
+        self.categories = np.pad(policy.sensors.categories, room)
+        self.start, sensors = np.pad(policy.sensors.start, room), list(self.names.values())
+        for slot in policy.past:
+            if slot.sensor is not None:
+                self.candidates.append(slot.reading)
+                self.names[slot.reading] = textwrap.fill(slot.in_words(sensors, ()), 32)
+                self.start[slot.reading] = 0 if slot.relative else self.start[slot.sensor]
         self.over = functools.cache(self._over)
 
     def sways(self) -> list[dict[int, float]]:
@@ -62,13 +73,13 @@ class ControlLaw:
             change = np.abs(actions.shares(moved) - usual)
             table.append(np.where(actions.ordered, change, change > 0).mean(axis=0))
         return [
-            {int(self.candidates[at]): own[at] for at in np.argsort(-own, kind="stable")}
+            {self.candidates[at]: own[at] for at in np.argsort(-own, kind="stable")}
             for own in np.transpose(table)
         ]
 
     def edges(self, sensor: int, count: int) -> Floats:
         """Of the cells along a sensor's axis, as readings. Wild ones are left out."""
-        column, categories = self.rows[:, sensor], self.policy.sensors.categories[sensor]
+        column, categories = self.rows[:, sensor], self.categories[sensor]
         if categories:
             return np.arange(0, categories + 1, max(categories // count, 1)) - 0.5
         span, middle = span_of(column), np.quantile(column, 0.5, method="lower")
@@ -77,15 +88,15 @@ class ControlLaw:
 
     def _over(self, *sensors: int) -> tuple[list[Floats], Floats, Bools]:
         """Edges in the plant's units, (*cells, tries, heads) actions, and visited cells."""
-        stored, chosen = self.policy.sensors, np.array(sensors)
+        chosen = np.array(sensors)
         edges = [self.edges(sensor, POINTS[len(sensors)]) for sensor in sensors]
         middles = [
-            each[:-1] + (0.5 if stored.categories[sensor] else np.diff(each) / 2)
+            each[:-1] + (0.5 if self.categories[sensor] else np.diff(each) / 2)
             for sensor, each in zip(sensors, edges, strict=True)
         ]
         grid = np.stack(np.meshgrid(*middles, indexing="ij"), axis=-1)
         points, own = grid.reshape(-1, len(sensors)), self.rows[:, chosen]
-        landmarks = choose_landmarks(own, np.arange(len(sensors)), stored.categories[chosen])
+        landmarks = choose_landmarks(own, np.arange(len(sensors)), self.categories[chosen])
         visited = landmarks.familiarity(points) > 0.5
         count = min(TRIES[len(sensors)], len(own))
         actions = np.full((len(points), count, len(self.policy.actions.sizes)), np.nan)
@@ -93,7 +104,7 @@ class ControlLaw:
             steps = np.tile(np.arange(count), visited.sum())
             found = self._actions(steps, sensors, np.repeat(points[visited], count, 0))
             actions[visited] = found.reshape(-1, *actions.shape[1:])
-        edges = [each + start for each, start in zip(edges, stored.start[chosen], strict=True)]
+        edges = [each + start for each, start in zip(edges, self.start[chosen], strict=True)]
         cells = grid.shape[:-1]
         return edges, actions.reshape(cells + actions.shape[1:]), visited.reshape(cells)
 
@@ -122,17 +133,19 @@ def draw_control_law(path: Path, agent: Agent) -> bool:
             _Panel(axes, agent, law, head).draw(shown)
             if len(shown) == 1:
                 whole = "its range" if law.policy.actions.ordered[head] else "steps"
-                axes.set_title(f"This sensor sways it by {sways[head][shown[0]]:.0%} of {whole}")
+                axes.set_title(f"This sways it by {sways[head][shown[0]]:.0%} of {whole}")
         left_out = len(agent.action_names) - len(sways)
         more = f" The other {left_out} actions are not shown." * bool(left_out)
         key = "\nA band holds the middle 80% of steps." * bool(law.policy.actions.ordered.any())
+        if law.guides is not None:
+            key += "\nThe guide is held as it was, so a slope is only what the agent adds to it."
         all_axes[0].figure.suptitle(f"The most likely action. Grey: never visited.{key}{more}")
     return True
 
 
 class _Panel:
     def __init__(self, axes: Axes, agent: Agent, law: ControlLaw, head: int) -> None:
-        self.axes, self.law, self.head, self.names = axes, law, head, agent.sensor_names
+        self.axes, self.law, self.head = axes, law, head
         actions = law.policy.actions
         self.label = _label("action", agent.action_names[head])
         self.low, self.high = actions.low[head], actions.high[head]
@@ -147,8 +160,8 @@ class _Panel:
         else:
             self._map(edges, actions[..., self.head], visited)
         for axis, sensor in zip((self.axes.xaxis, self.axes.yaxis), sensors, strict=False):
-            axis.set_label_text(_label("sensor", self.names[sensor]))
-            counted = bool(self.law.policy.sensors.categories[sensor])
+            axis.set_label_text(self.law.names[sensor])
+            counted = bool(self.law.categories[sensor])
             axis.get_major_locator().set_params(nbins=6, integer=counted)  # type: ignore[call-arg]
         self.axes.set_xlim(edges[0][0], edges[0][-1])
 
