@@ -138,7 +138,7 @@ def draw_control_law(path: Path, agent: Agent) -> bool:
         more = f" The other {left_out} actions are not shown." * bool(left_out)
         key = "\nA band holds the middle 80% of steps." * bool(law.policy.actions.ordered.any())
         if law.guides is not None:
-            key += "\nThe guide is held as it was, so a slope is only what the agent adds to it."
+            key += "\nThe guide is held fixed: slopes are the agent's."
         all_axes[0].figure.suptitle(f"The most likely action. Grey: never visited.{key}{more}")
     return True
 
