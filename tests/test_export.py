@@ -1,5 +1,6 @@
 """An exported policy does what the agent does, in every language."""
 
+import copy
 import dataclasses
 import functools
 import re
@@ -340,3 +341,28 @@ def test_the_command_replaces_only_its_own_files(cli, tmp_path):
     assert (tmp_path / "main.c").read_text() == "mine"
     cli("export", "agent.safetensors", "main.c", "--overwrite", "--double")
     assert "double *action" in (tmp_path / "main.c").read_text()
+
+
+def test_a_sensors_name_is_not_taken_by_a_table(tmp_path):
+    agent = copy.deepcopy(trained("tables-guide")[0])
+    agent.sensor_names = ["Reach", *NAMES[1:]]
+    ts.export(agent, tmp_path / "crane.st")
+    block = (tmp_path / "crane.st").read_text().partition("END_FUNCTION_BLOCK")[0]
+    declared = re.findall(r"^    (\w+) : ", block.lower(), re.M)
+    assert "in_reach" in declared
+    assert len(declared) == len(set(declared))
+
+
+def test_what_is_no_agent_is_refused(tmp_path):
+    with pytest.raises(ts.TwinsenseError, match="expected an agent from make_agent or load"):
+        ts.export("runs/heater", tmp_path / "heater.c")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_network_exports_in_double_precision(tmp_path):
+    agent, env, _ = trained("networks")
+    controller = controller_for(agent, tmp_path / "double.c", double=True)
+    observation, _ = env.reset(seed=0)
+    agent.end_episode()
+    wanted = flat(SMOOTH, agent.best_action(observation))
+    assert controller(flat(SENSORS, observation)).action == pytest.approx(wanted, abs=1e-4)

@@ -6,24 +6,23 @@
 import importlib
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from twinsense.agents.agent import Agent
 from twinsense.errors import TwinsenseError
 from twinsense.exporting.describing import describe
 from twinsense.exporting.program import DOUBLE, SINGLE
 from twinsense.storage import PathLike, write_atomically
 
-if TYPE_CHECKING:
-    from twinsense.agents.agent import Agent
-
 PRINTERS = {".c": "c", ".st": "structured_text", ".onnx": "onnx_model"}
 
 
-def export(agent: "Agent", path: PathLike, *, double: bool = False) -> None:
+def export(agent: Agent, path: PathLike, *, double: bool = False) -> None:
     """Write what `best_action` does now as a .c, .st or .onnx file, which needs no twinsense.
 
     It works in single precision unless `double`, and warns of any signal that is too fine for that.
     """
+    if not isinstance(agent, Agent):
+        raise TwinsenseError(f"expected an agent from make_agent or load, not {agent!r:.80}")
     file = Path(path)
     if (language := PRINTERS.get(file.suffix.lower())) is None:
         raise TwinsenseError(

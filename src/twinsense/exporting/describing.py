@@ -1,11 +1,12 @@
 """An agent as a `Sheet`: its stored policy, its signals' names, and a few recorded steps."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from twinsense import __version__
+from twinsense.agents.agent import Agent
 from twinsense.agents.saving import stored_policy
 from twinsense.errors import TwinsenseError
 from twinsense.exporting.lowering import lower
@@ -15,13 +16,10 @@ from twinsense.exporting.resolution import REMEDY, losses
 from twinsense.formats.policy import StoredActions, StoredSensors
 from twinsense.formats.records import Array
 
-if TYPE_CHECKING:
-    from twinsense.agents.agent import Agent
-
 EXAMPLES = 8
 
 
-def describe(agent: "Agent", stem: str, precision: Precision) -> Sheet:
+def describe(agent: Agent, stem: str, precision: Precision) -> Sheet:
     """For a file of this name."""
     if (policy := stored_policy(agent)) is None:
         raise TwinsenseError(
@@ -52,7 +50,7 @@ def describe(agent: "Agent", stem: str, precision: Precision) -> Sheet:
     )
 
 
-def _recorded(agent: "Agent") -> Array:
+def _recorded(agent: Agent) -> Array:
     """Rows of readings from its memory. For an agent with none, they are drawn from its space."""
     known = agent.core.learner.recollection()
     if known and len(known.readings):

@@ -31,7 +31,7 @@ class Precision(NamedTuple):
     def cast(self, data: Any, kind: Kind) -> Array:
         """Numbers as the exported program holds them."""
         if kind is Kind.REAL:
-            return np.asarray(np.clip(data, -self.largest, self.largest), self.real)
+            return np.asarray(np.asarray(data, float).clip(-self.largest, self.largest), self.real)
         return np.asarray(data, bool if kind is Kind.FLAG else np.int64)
 
 

@@ -103,7 +103,7 @@ def render(sheet: Sheet) -> bytes:
 
 def _policy(sheet: Sheet, inputs: list[str], outputs: list[str]) -> list[str]:
     block, program = _Block(sheet), sheet.program
-    block.reserve(program.names() | {"restart", "actions"})
+    block.reserve(program.names() | {"restart", "actions", *map(str.lower, inputs + outputs)})
     (past,), results = program.past.axes, program.outputs()
     block.say("past[0] := SEL(restart, past[0], 0.0);")
     if inputs:
