@@ -14,7 +14,7 @@ POINT = np.array([0.31, -1.17, 2.0])
 
 def model_of(units=0):
     """Two quantities with a pair table, and a sensor with three categories."""
-    model = Pairs.of(np.array([0, 0, 3]), 2, 1, units, np.ones(5))
+    model = Pairs.of(np.array([0, 0, 3]), 2, 1, units, np.ones(6))
     random = Random.drawn_from(np.random.default_rng(0))
     for sensor in range(3):
         model.tables.knots[sensor] = EVEN

@@ -16,7 +16,7 @@ from twinsense import formats, storage
 from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.presets import QSettings
 from twinsense.approximators.linear import Linear, LinearPlan
-from twinsense.formats.tables import Pair, Single, TableRule
+from twinsense.formats.tables import Flags, Pair, Single, TableRule
 
 PLANE = Box(-2, 2, (2,), np.float64)
 MIXED = Dict(place=PLANE, mode=Discrete(4, start=1))
@@ -189,6 +189,7 @@ def test_tables_by_hand():
         bias=np.array([0.25]),
         singles=(line, flag),
         pairs=(pair,),
+        flags=Flags(sensors=(), rows=np.zeros((0, 1))),
         hidden_bias=np.array([-1.0]),
         from_hidden=np.array([[10.0]]),
     )

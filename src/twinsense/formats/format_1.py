@@ -14,7 +14,7 @@ from twinsense.formats.experience import Experience
 from twinsense.formats.past import MOST_SLOTS, MOST_STAGES
 from twinsense.formats.policy import StoredActions, StoredPolicy, StoredSensors
 from twinsense.formats.records import Array
-from twinsense.formats.tables import KNOTS, Pair, Single, TableRule
+from twinsense.formats.tables import KNOTS, Flags, Pair, Single, TableRule
 from twinsense.storage import Arrays, Header
 
 BOX_LEVELS = 11
@@ -118,6 +118,7 @@ def _rule(arrays: Arrays, categories: Array, outputs: int) -> TableRule:
         bias=strength * bias[0],
         singles=tuple(map(single, in_use[: used.item()].tolist())),
         pairs=tuple(pair(slot, *two) for slot, two in enumerate(partners.tolist()) if two[0] >= 0),
+        flags=Flags(sensors=(), rows=bias[:0]),
         hidden_bias=strength * hidden[0],
         from_hidden=from_hidden,
     )

@@ -12,6 +12,11 @@ KNOTS = 17  # and as many rows in a fine table
 COARSENESS = 4  # a coarse table has a row at every fourth knot
 
 
+def couples(count: int) -> int:
+    """How many ways there are to take two of this many."""
+    return count * (count - 1) // 2
+
+
 class Single(Record, kind="single"):
     """The tables of one sensor. A categorical one has no knots, and a row for each category."""
 
@@ -26,6 +31,10 @@ class Single(Record, kind="single"):
         knots = self.knots
         if knots is not None and not (len(knots) == KNOTS and np.all(np.diff(knots) >= 0)):
             raise ValueError(f"sensor {self.sensor} needs {KNOTS} knots, in order")
+
+    def awake(self, readings: Array) -> Array:
+        """Whether it is away from its resting value, in each row of readings."""
+        return np.asarray(readings[:, self.sensor] != self.resting)
 
     def place(self, readings: Array, coarse: bool) -> Array:
         """Where each row of readings lies in a table. Among equal knots, it is at the last."""
@@ -50,6 +59,29 @@ class Pair(Record, kind="pair"):
     fine: Annotated[Array, "first", "second", "output"]
 
 
+class Flags(Record, kind="flags"):
+    """A row for every two of some sensors that rest. It is added while neither does.
+
+    The couples of places come in the order (0, 1), (0, 2), (1, 2), (0, 3) and so on.
+    """
+
+    sensors: tuple[int | None, ...]  # None at a place that is free
+    rows: Annotated[Array, "couple", "output"]
+
+    def __post_init__(self) -> None:
+        if len(self.rows) != couples(len(self.sensors)):
+            raise ValueError("there must be a row for every two flags")
+
+    def held(self) -> list[tuple[int, int, Array]]:
+        """Each couple of sensors whose row is not blank, and that row."""
+        every = [(a, b) for place, a in enumerate(self.sensors) for b in self.sensors[:place]]
+        return [
+            (a, b, row)
+            for (a, b), row in zip(every, self.rows, strict=True)
+            if a is not None and b is not None and row.any()
+        ]
+
+
 class TableRule(Rule, kind="tables"):
     """The outputs are V, then a score for each option. Each head is a Boltzmann choice."""
 
@@ -59,6 +91,7 @@ class TableRule(Rule, kind="tables"):
     bias: Annotated[Array, "output"]
     singles: tuple[Single, ...]
     pairs: tuple[Pair, ...]
+    flags: Flags
     hidden_bias: Annotated[Array, "unit"]
     from_hidden: Annotated[Array, "unit", "output"]
 
@@ -67,6 +100,8 @@ class TableRule(Rule, kind="tables"):
         paired = all(len({pair.first, pair.second} & sensors) == 2 for pair in self.pairs)
         if not paired or len(sensors) < len(self.singles):
             raise ValueError("each sensor in use needs one single table, and a pair two sensors")
+        if not set(self.flags.sensors) <= {None, *sensors}:
+            raise ValueError("each flag needs a single table")
 
     def outputs(self, readings: Array) -> Array:
         """(rows, outputs)"""
@@ -81,6 +116,8 @@ class TableRule(Rule, kind="tables"):
             both = [singles[pair.first], singles[pair.second]]
             outputs += _look_up(pair.coarse, readings, both, coarse=True)
             outputs += _look_up(pair.fine, readings, both, coarse=False)
+        for first, second, row in self.flags.held():
+            outputs[singles[first].awake(readings) & singles[second].awake(readings)] += row
         return np.asarray(outputs + np.maximum(hidden, 0) @ self.from_hidden)
 
     def judge(self, readings: Array, leeway: Leeway, actions: StoredActions) -> Verdict:
@@ -103,7 +140,7 @@ def _look_up(table: Array, readings: Array, sensors: list[Single], coarse: bool)
     neighbours = []  # for each axis: the rows on either side, and the weight of each
     for single, length in zip(sensors, table.shape, strict=False):
         beyond, below = np.modf(single.place(readings, coarse))
-        row, awake = below.astype(int), readings[:, single.sensor] != single.resting
+        row, awake = below.astype(int), single.awake(readings)
         neighbours.append(
             [(row % length, (1 - beyond) * awake), ((row + 1) % length, beyond * awake)]
         )

@@ -104,6 +104,16 @@ load_strip, spread_strip = _makers(LanesType(STRIP))
 
 
 @intrinsic
+def load_like(typing: Any, lanes: Any, array: Any, start: Any) -> Any:
+    """As many values as `lanes` has, so that one kernel can serve for vectors and for strips."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(lanes.address(context, builder, array, *values[1:]), align=4)
+
+    return (lanes(lanes, array, types.intp), emit) if _is_flat_singles(array) else None
+
+
+@intrinsic
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write the lanes from flat position `start` on."""
 

@@ -14,9 +14,9 @@ class Tuning(State):
     """One set for every task."""
 
     # How much of a function each kind of table is expected to hold, against a single sensor's.
-    bias: float = 1.8
+    bias_prior: float = 1.8
     """Lets what holds on average reach the states that are new."""
-    pairs: float = 4.6
+    pair_prior: float = 4.6
     """Most of what matters in control is how two quantities go together."""
 
     # The update.
@@ -37,14 +37,14 @@ class Tuning(State):
     lean: Share = 0.3
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
     decay: float = 0.22
-    """Lets unsupported scores go: in full where dense rewards or novelty soon teach them again."""
+    """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""
     neighbourliness: float = 0.46
     """The part of a `Box` action's range over which levels learn from each other."""
     recency: float = 1.5
     """A sweep starts u^this of the way back, for a uniform u. Dense rewards add 1 to it."""
 
     # Exploration.
-    bonus: float = 12.0
+    bonus: float = 20.0
     """What a wholly untried action is worth, once life has become familiar."""
     young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""

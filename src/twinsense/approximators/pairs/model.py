@@ -5,7 +5,7 @@ task, a weight for novelty, and the doubt about both, which falls from 1 as the 
 """
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,11 +16,23 @@ from twinsense.approximators.pairs.tables import (
     GROUPS,
     Features,
     Tables,
+    most_flags,
     table_sizes,
 )
-from twinsense.formats.tables import KNOTS
+from twinsense.formats.tables import KNOTS, couples
 from twinsense.jit import Floats, Ints, Singles, State, Unsaved, kernel
-from twinsense.jit.simd import LANES, aligned_zeros, load, multiply_add, padded, spread, store
+from twinsense.jit.simd import (
+    LANES,
+    STRIP,
+    aligned_zeros,
+    load,
+    load_like,
+    multiply_add,
+    padded,
+    spread,
+    spread_strip,
+    store,
+)
 
 TASK, NOVELTY, DOUBT = range(3)
 PLANES = 3
@@ -65,26 +77,34 @@ class Pairs(State):
     @kernel
     def evaluate(self, readings: Floats) -> None:
         """Fill `outputs`."""
-        features, weights, width = self.features, self.weights, self.outputs.shape[1]
-        self.tables.encode(readings, features)
+        self.tables.encode(readings, self.features)
         self.share_out()
+        width = self.outputs.shape[1]
+        for lane in range(0, width - width % STRIP, STRIP):
+            self.add_up(lane, spread_strip(0))
+        for lane in range(width - width % STRIP, width, LANES):
+            self.add_up(lane, spread(0))
+        self.hidden.add_outputs(self.features, self.outputs[TASK])
+
+    @kernel
+    def add_up(self, lane: int, zero: Any) -> None:
+        """The outputs from `lane` on, as many as `zero` has lanes."""
+        features, weights, width = self.features, self.weights, self.outputs.shape[1]
         rows, strengths = features.rows, features.strengths
-        for lane in range(0, width, LANES):
-            task = novelty = doubt = spread(0)
-            for group in range(GROUPS):
-                # Two sums of each in rotation, so that none waits for the addition before it.
-                t1 = t2 = n1 = n2 = d1 = d2 = spread(0)
-                for index in features.group(group):
-                    place, strength = rows[index] * PLANES * width + lane, strengths[index]
-                    t1, t2 = t2, multiply_add(strength, load(weights, place), t1)
-                    n1, n2 = n2, multiply_add(strength, load(weights, place + width), n1)
-                    d1, d2 = d2, multiply_add(strength, load(weights, place + 2 * width), d1)
-                task, novelty = task + (t1 + t2), novelty + (n1 + n2)
-                doubt = multiply_add(self.shares[group], d1 + d2, doubt)
-            store(self.outputs, TASK * width + lane, task)
-            store(self.outputs, NOVELTY * width + lane, novelty)
-            store(self.outputs, DOUBT * width + lane, doubt)
-        self.hidden.add_outputs(features, self.outputs[TASK])
+        task = novelty = doubt = zero
+        for group in range(GROUPS):
+            # Two sums of each in rotation, so that none waits for the addition before it.
+            t1 = t2 = n1 = n2 = d1 = d2 = zero
+            for index in features.group(group):
+                place, strength = rows[index] * PLANES * width + lane, strengths[index]
+                t1, t2 = t2, multiply_add(strength, load_like(zero, weights, place), t1)
+                n1, n2 = n2, multiply_add(strength, load_like(zero, weights, place + width), n1)
+                d1, d2 = d2, multiply_add(strength, load_like(zero, weights, place + 2 * width), d1)
+            task, novelty = task + (t1 + t2), novelty + (n1 + n2)
+            doubt = multiply_add(self.shares[group], d1 + d2, doubt)
+        store(self.outputs, TASK * width + lane, task)
+        store(self.outputs, NOVELTY * width + lane, novelty)
+        store(self.outputs, DOUBT * width + lane, doubt)
 
     @kernel
     def share_out(self) -> None:
@@ -103,19 +123,28 @@ class Pairs(State):
         So an output moves by at most change x (its doubt + floor), most of it in rows that are
         new. `change` has a row of padded outputs for the task, and may have one for novelty.
         """
+        width = self.outputs.shape[1]
+        for lane in range(0, width - width % STRIP, STRIP):
+            self.move(lane, spread_strip(floor), change)
+        for lane in range(width - width % STRIP, width, LANES):
+            self.move(lane, spread(floor), change)
+
+    @kernel
+    def move(self, lane: int, floor: Any, change: Singles) -> None:
+        """The outputs from `lane` on, as many as `floor` has lanes."""
         features, weights, width = self.features, self.weights, self.outputs.shape[1]
         rows, strengths, last = features.rows, features.strengths, len(change) - 1
-        for lane in range(0, width, LANES):
-            for group in range(GROUPS):
-                task = load(change, TASK * width + lane) * self.shares[group]
-                novelty = load(change, last * width + lane) * self.shares[group]
-                for index in features.group(group):
-                    place = rows[index] * PLANES * width + lane
-                    gain = (load(weights, place + 2 * width) + floor) * strengths[index]
-                    store(weights, place, multiply_add(gain, task, load(weights, place)))
-                    if last == NOVELTY:
-                        place += width
-                        store(weights, place, multiply_add(gain, novelty, load(weights, place)))
+        for group in range(GROUPS):
+            task = load_like(floor, change, TASK * width + lane) * self.shares[group]
+            novelty = load_like(floor, change, last * width + lane) * self.shares[group]
+            for index in features.group(group):
+                place = rows[index] * PLANES * width + lane
+                gain = (load_like(floor, weights, place + 2 * width) + floor) * strengths[index]
+                old = load_like(floor, weights, place)
+                store(weights, place, multiply_add(gain, task, old))
+                if last == NOVELTY:
+                    old = load_like(floor, weights, place + width)
+                    store(weights, place + width, multiply_add(gain, novelty, old))
 
     @kernel
     def visit(self, amounts: Singles) -> None:
@@ -130,4 +159,5 @@ class Pairs(State):
 
 
 def _rows(categories: Ints, slots: int) -> int:
-    return 1 + sum(int(sizes.sum()) for sizes in table_sizes(categories, slots))
+    tables = sum(int(sizes.sum()) for sizes in table_sizes(categories, slots))
+    return 1 + tables + couples(most_flags(categories, slots))

@@ -1,5 +1,7 @@
 """Changing which sensors and pairs a model reads, and where their knots lie, as it learns."""
 
+import math
+
 import numpy as np
 
 from twinsense.approximators.pairs.model import DOUBT, PLANES, TASK, Pairs
@@ -23,6 +25,8 @@ def connect(model: Pairs, sensor: int, spread: float, random: Random) -> None:
     tables.used += 1
     for level in (COARSE, FINE):
         _blank(model.weights, tables.single_row[level, sensor], tables.length[level, sensor])
+    if not math.isnan(tables.resting[sensor]):
+        _add_flag(model, sensor)
     start, length = tables.single_row[COARSE, sensor], tables.length[COARSE, sensor]
     for unit in range(inward.shape[1]):
         slope = spread * random.normal_pair()[0]
@@ -32,6 +36,19 @@ def connect(model: Pairs, sensor: int, spread: float, random: Random) -> None:
             else:
                 from_middle = (2 * row + 1 - length) / max((length - 1) / 2, 1)
                 inward[start + row, unit] = slope * from_middle
+
+
+@kernel
+def _add_flag(model: Pairs, sensor: int) -> None:
+    """Give it blank rows with every other flag, if there is room."""
+    tables = model.tables
+    for place, flag in enumerate(tables.flags):
+        if flag == NOBODY:
+            tables.flags[place], tables.flagged = sensor, max(tables.flagged, place + 1)
+            _blank(model.weights, tables.couple(0, place), place)
+            for later in range(place + 1, tables.flagged):
+                _blank(model.weights, tables.couple(place, later), 1)
+            return
 
 
 @kernel
@@ -46,6 +63,9 @@ def disconnect(model: Pairs, sensor: int) -> None:
     for slot in range(len(tables.partners)):
         if tables.partners[slot, 0] == sensor or tables.partners[slot, 1] == sensor:
             tables.partners[slot, 0] = tables.partners[slot, 1] = NOBODY
+    for place, flag in enumerate(tables.flags):
+        if flag == sensor:
+            tables.flags[place] = NOBODY
 
 
 @kernel

@@ -3,20 +3,24 @@
 Every sensor in use has a table of its own, and some pairs of them share one. Each table comes
 coarse and fine, and is read by linear interpolation between its rows. A categorical sensor has
 a row for each category. Row 0 is a bias, and the coarse single tables follow it.
+
+A flag is a sensor that mostly rests at one reading. Few are awake at once, so every couple of
+them can have a row, which is read while both are. That is what one-hot readings need.
 """
 
 from typing import Self
 
 import numpy as np
 
-from twinsense.formats.tables import COARSENESS, KNOTS
+from twinsense.formats.tables import COARSENESS, KNOTS, couples
 from twinsense.jit import Bools, Floats, Ints, Singles, State, Unsaved, Words, kernel
 
 COARSE, FINE = 0, 1
 INTERVALS = ((KNOTS - 1) // COARSENESS, KNOTS - 1)
 PAIRED_CATEGORIES = 128  # beyond this many, categories share rows in pair tables
 NOBODY = -1
-GROUPS = 5  # the bias; single tables, coarse then fine; pair tables, coarse then fine
+MOST_FLAGS = 64  # that have rows for their couples
+GROUPS = 6  # the bias; single tables, coarse then fine; pair tables, likewise; couples of flags
 
 
 def table_sizes(categories: Ints, pair_slots: int) -> tuple[Ints, Ints]:
@@ -24,6 +28,12 @@ def table_sizes(categories: Ints, pair_slots: int) -> tuple[Ints, Ints]:
     singles = np.where(categories > 0, categories, np.array(INTERVALS)[:, None] + 1)
     largest_pair = np.sort(np.minimum(singles, PAIRED_CATEGORIES))[:, -2:].prod(axis=1)
     return singles, np.repeat(largest_pair[:, None], pair_slots, axis=1)
+
+
+def most_flags(categories: Ints, pair_slots: int) -> int:
+    """None if the slots have room for every pair, or if pairs are not wanted."""
+    is_short = 0 < pair_slots < couples(len(categories))
+    return min(int(np.sum(categories <= 2)), MOST_FLAGS) * is_short
 
 
 class Features(State):
@@ -37,7 +47,7 @@ class Features(State):
     @classmethod
     def of(cls, sensors: int, pair_slots: int) -> Self:
         """Room for every table at once."""
-        most = 2 + len(INTERVALS) * (2 * sensors + 4 * pair_slots)
+        most = 2 + len(INTERVALS) * (2 * sensors + 4 * pair_slots) + couples(MOST_FLAGS)
         return cls(
             rows=np.zeros(most, np.int64),
             strengths=np.zeros(most, np.float32),
@@ -64,11 +74,14 @@ class Tables(State):
     used: int = 0
     is_used: Bools  # (sensors,)
     partners: Ints  # (pair slots, 2), NOBODY in a free slot
+    flags: Ints  # (most flags,), sensors in use, or NOBODY
+    flagged: int = 0  # how many of those places have ever been taken
     categories: Unsaved[Ints]  # (sensors,)
     length: Unsaved[Ints]  # (levels, sensors), of each single table
     single_row: Unsaved[Ints]  # (levels, sensors), where each table starts
     pair_row: Unsaved[Ints]  # (levels, pair slots)
     pair_size: Unsaved[Ints]  # (levels,)
+    couple_row: Unsaved[int]  # where their rows start
     awake: Unsaved[Ints]  # (sensors,), those in use whose last reading was not the resting one
     live: Unsaved[Words]  # (pair slots,), those with both partners awake
     below: Unsaved[Ints]  # (levels, sensors), the row at or below the last reading
@@ -85,11 +98,13 @@ class Tables(State):
             in_use=np.zeros(len(categories), np.int64),
             is_used=np.zeros(len(categories), bool),
             partners=np.full((pair_slots, 2), NOBODY),
+            flags=np.full(most_flags(categories, pair_slots), NOBODY),
             categories=categories,
             length=singles,
             single_row=starts[: singles.size].reshape(singles.shape),
             pair_row=starts[singles.size : -1].reshape(pairs.shape),
             pair_size=pairs.max(axis=1, initial=0),
+            couple_row=int(starts[-1]),
             awake=np.zeros(len(categories), np.int64),
             live=np.zeros(pair_slots, np.uint64),
             below=np.zeros_like(singles),
@@ -104,6 +119,8 @@ class Tables(State):
             and np.array_equal(np.sort(in_use), np.flatnonzero(self.is_used))
             and np.isin(linked, in_use).all()
             and np.all(linked[:, 0] != linked[:, 1])
+            and np.isin(self.flags, [NOBODY, *in_use]).all()
+            and 0 <= self.flagged <= len(self.flags)
             and np.isfinite(self.knots[:, -1] - self.knots[:, 0]).all()
             and np.all(np.diff(self.knots) >= 0)
         )
@@ -160,6 +177,33 @@ class Tables(State):
                 count = _append(rows, strengths, count, row + stride, down * (one - across))
                 count = _append(rows, strengths, count, row + stride + 1, down * across)
             features.ends[4 + level], features.tables[3 + level] = count, linked
+        self.encode_couples(readings, features)
+
+    @kernel
+    def encode_couples(self, readings: Floats, features: Features) -> None:
+        count, raised = features.ends[GROUPS - 1], 0
+        for place, flag in enumerate(self.flags[: self.flagged]):
+            if flag != NOBODY and readings[flag] != self.resting[flag]:
+                for other in self.awake[:raised]:
+                    features.rows[count], features.strengths[count] = self.couple(other, place), 1
+                    count += 1
+                self.awake[raised], raised = place, raised + 1
+        features.tables[-1], features.ends[GROUPS] = count - features.ends[GROUPS - 1], count
+
+    @kernel
+    def couple(self, earlier: int, later: int) -> int:
+        """The row of two places in `flags`."""
+        return self.couple_row + later * (later - 1) // 2 + earlier
+
+    @kernel
+    def is_plain_flag(self, sensor: int) -> bool:
+        """Whether it has only two readings, so that its couples say all that a pair table could."""
+        knots, between, places = self.knots[sensor], 0, 0
+        for knot in knots:
+            between += knots[0] < knot < knots[-1] and not self.categories[sensor]
+        for flag in self.flags[: self.flagged]:
+            places += flag == sensor
+        return places > 0 and between == 0
 
 
 @kernel

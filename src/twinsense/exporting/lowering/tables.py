@@ -50,6 +50,9 @@ def decide(rule: TableRule, readings: Value, used: Axis, heads: Heads) -> Decisi
             for pair, both in zip(rule.pairs, ends, strict=True)
         ]
         total = rows.add_pairs(pairs, ends, output, total)
+    if held := rule.flags.held():
+        ends = np.searchsorted(inputs(rule), [both for *both, _ in held])
+        total = rows.add_couples(margins(np.array([row for *_, row in held])), ends, output, total)
     outward = table("from_hidden", margins(rule.from_hidden), unit, output)
     total = (hidden.clip(0.0).called("activity") * outward).sum(unit, start=total).kept("margins")
     scores, along = join("scores", (literal(0.0), Axis("first_option", 1)), (total, output))
@@ -97,6 +100,13 @@ class _Rows:
         terms = _stacked("pair_tables", tables, (line + of_second(row)).called("cell"), output)
         share = (weight.at(self.used, first) * of_second(weight)).called("share")
         return (share * terms).sum(pair, SIDE, OTHER_SIDE, start=start).kept("pair_sums")
+
+    def add_couples(self, rows: Array, ends: Array, output: Axis, start: Value) -> Value:
+        couple, awake = Axis("couple", len(rows)), self.awake.kept("awake")
+        one = awake.at(self.used, table("one_flag", ends[:, 0], couple))
+        both = (one * awake.at(self.used, table("other_flag", ends[:, 1], couple))).called("both")
+        terms = table("couple_rows", rows, couple, output)
+        return (both * terms).sum(couple, start=start).kept("couple_sums")
 
     def _neighbours(self, name: str, lengths: Array, coarse: bool) -> tuple[Value, Value]:
         """The row on either side of each place, and its weight. Rows wrap round."""

@@ -13,7 +13,7 @@ from twinsense.errors import CheckpointError
 from twinsense.formats.experience import Experience
 from twinsense.formats.policy import Rule
 from twinsense.formats.records import Array
-from twinsense.formats.tables import Pair, Single, TableRule
+from twinsense.formats.tables import Flags, Pair, Single, TableRule, couples
 from twinsense.storage import Arrays
 
 IN_THE_RULE = {
@@ -22,6 +22,8 @@ IN_THE_RULE = {
     "policy.beta",
     *(f"policy.model.hidden.{name}" for name in ("inward", "outward")),
     *(f"policy.model.tables.{name}" for name in ("knots", "resting", "in_use", "is_used", "used")),
+    "policy.model.tables.flags",
+    "policy.model.tables.flagged",
 }
 
 
@@ -60,6 +62,7 @@ class TableKeeper(Keeper):
                 fine=table(weights, tables.pair_row[FINE, slot], *sides[FINE]),
             )
 
+        flags = tables.flags[: tables.flagged].tolist()
         return TableRule(
             leash=policy.leash.stored(),
             level=policy.level,
@@ -68,6 +71,10 @@ class TableKeeper(Keeper):
             bias=weights[0],
             singles=tuple(map(single, tables.in_use[: tables.used].tolist())),
             pairs=tuple(map(pair, self._linked_slots())),
+            flags=Flags(
+                sensors=tuple(None if flag == NOBODY else flag for flag in flags),
+                rows=table(weights, tables.couple_row, couples(len(flags))),
+            ),
             hidden_bias=hidden.inward[0],
             from_hidden=hidden.outward[:, :outputs],
         )
@@ -89,6 +96,9 @@ class TableKeeper(Keeper):
             tables.resting[single.sensor] = np.nan if single.resting is None else single.resting
         for slot, pair in zip(self._linked_slots(), rule.pairs, strict=True):
             tables.partners[slot] = pair.first, pair.second
+        tables.flagged = len(rule.flags.sensors)
+        for place, flag in enumerate(rule.flags.sensors):
+            tables.flags[place] = NOBODY if flag is None else flag
         rule = dataclasses.replace(rule, leash=policy.leash.stored())
         fill(*(each.describe("policy.rule")[1] for each in (self.rule(), rule)))
 

@@ -38,6 +38,8 @@ class Matchmaker(State):
     @kernel
     def pair(self, model: Pairs, first: int, second: int, bond: int) -> None:
         """Give two sensors a table, if a slot is free or holds a pair that matters much less."""
+        if model.tables.is_plain_flag(first) and model.tables.is_plain_flag(second):
+            return
         partners, weakest, lowest = model.tables.partners, NOBODY, math.inf
         for slot in range(len(partners)):
             one, other = partners[slot, 0], partners[slot, 1]
