@@ -82,14 +82,16 @@ class Pace(State):
         """Curiosity starts high, and returns to a sure policy in a familiar life while it is cheap.
 
         It is measured against the rewards' range, which one rare reward sets, and what is at
-        stake in a usual step. Until two rewards have differed, any size will do. Dense rewards
-        tell each try's worth at once, so on them a policy that stays warm explores enough.
+        stake in a usual step. Until two rewards have differed, any size will do. No reward lies
+        beyond a cost in an episode of one step. Dense rewards tell each try's worth at once, so
+        on them a policy that stays warm explores enough.
         """
         tuning, dense, crowd = self.tuning, rewards.changing, math.sqrt(policy.heads.count)
         doubt = self.doubt * crowd + dense
         temperature = max(tuning.heat * math.sqrt(doubt) * self.error, COLDEST)
         scale = math.sqrt((rewards.high - rewards.low) / policy.unit * self.highest_stake)
-        young = tuning.young_curiosity * math.exp(-self.steps / tuning.lately)
+        youth = math.exp(-self.steps / tuning.lately)
+        young = youth * tuning.young_curiosity ** (1 - rewards.ending)
         settled = self.restless * self.familiarity() * (1 - dense) ** 2
         spent = self.regret / (tuning.allowance * self.long_stake + COLDEST)
         lasting = tuning.settled_curiosity * self.sureness * settled / (1 + spent**4)
@@ -118,7 +120,7 @@ class Pace(State):
         if self.long_square > 0:
             self.clarity = min(tuning.clarity * self.long_error**2 / self.long_square, self.clarity)
         self.certainty = familiarity * (1 - eventful) * (1 - luck)
-        self.decay = tuning.decay * (rewards.changing * (1 - noise) + tuning.floor)
+        self.decay = tuning.decay * rewards.changing**2 * (1 - noise)
         self.effort = max(MOST_EFFORT * eventful, 1 - familiarity, LEAST_EFFORT)
         mixed = min(max(model.tables.used - 2, 0), MOST_MIXED) * (len(model.hidden.activity) > 0)
         self.hidden_share = tuning.hidden_share * mixed * policy.heads.count

@@ -78,7 +78,7 @@ class TablePolicy(Policy):
         task, novelty, doubts = outputs[TASK, 1:], outputs[NOVELTY, 1:], outputs[DOUBT, 1:]
         for option in range(len(self.blend)):
             self.scores[TASK, option] = task[option]
-            self.scores[NOVELTY, option] = novelty[option] + bonus * doubts[option] ** 2
+            self.scores[NOVELTY, option] = novelty[option] + bonus * doubts[option] ** 4
 
     @kernel
     def hope(self, doubt: float) -> float:

@@ -194,7 +194,7 @@ class Update(State):
         """Of the action here, from 0 to 1."""
         summed = 0.0
         for option in self.action.taken:
-            summed += self.policy.model.outputs[DOUBT, 1 + option] ** 2
+            summed += self.policy.model.outputs[DOUBT, 1 + option] ** 4
         return summed / len(self.action.taken)
 
 
