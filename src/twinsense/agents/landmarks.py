@@ -37,7 +37,7 @@ def choose_landmarks(readings: Floats, sensors: Ints, categories: Ints) -> Landm
     # Few rows are covered closely, but the next reading will fall between them.
     usual = np.quantile(np.append(lonely[lonely**2 < LONELIEST * len(sensors)], 0), 0.8)
     radius = SLACK * max(math.sqrt(squares.min(axis=0).max()), usual, FINEST)
-    witnessed = lonely <= radius
+    witnessed = lonely <= 2 * radius  # their surroundings touch
     covered = rows[(squares[witnessed] <= radius**2).any(axis=0)] if witnessed.any() else rows
     return Landmarks(
         sensors=sensors,
