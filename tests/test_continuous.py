@@ -129,6 +129,12 @@ def test_the_stored_rule_names_bad_bounds(agent, given, message, tmp_path):
 
 
 def test_action_values_are_at_even_marks(agent):
+    """Q is known only where it has been tried, so the valve is first swept by hand."""
+    observation, _ = (env := mixed_plant()).reset(seed=3)
+    for valve in np.random.default_rng(0).uniform(-1, 3, (1000, 1)).astype(np.float32):
+        applied = agent.act(observation) | {"valve": valve}
+        agent.observe(*env.step(applied)[:4], applied=applied)
+        observation, _ = env.reset()
     valves = agent.action_values(ONE)[-11:]
     rewards = 2 - abs(np.linspace(-1, 3, 11) - 1.3)
     assert valves[3:9] == pytest.approx(rewards[3:9], abs=0.35)
