@@ -25,6 +25,7 @@ TABLES_PARTS = {
     "early-curiosity": {"young_curiosity": 0.0},
     "lasting-curiosity": {"settled_curiosity": 0.0},
     "its-allowance": {"allowance": 1e9},
+    "returning-doubt": {"drift": 0.0},
     "traces": {"trace": 0.0},
     "staleness": {"staleness": 0.0},
     "lean": {"lean": 0.0},

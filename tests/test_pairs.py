@@ -45,12 +45,20 @@ def test_at_the_knots_outputs_move_by_the_change_times_their_doubt():
     model, on_knots = model_of(), [1, -2, 1]
     outputs(model, on_knots)
     for _ in range(3):
-        model.visit(padded(1, 0))
+        model.visit(padded(1, 0), 0.0)
     assert outputs(model, on_knots)[DOUBT] == pytest.approx([1 / 4, 1])
     model.adjust(padded([8, -1], [4, 2]), 0.5)
     moved = outputs(model, on_knots)
     assert moved[TASK] == pytest.approx([8 * 0.75, -1.5])
     assert moved[NOVELTY] == pytest.approx([4 * 0.75, 3])
+
+
+def test_doubt_returns_to_an_output_that_is_passed_over():
+    model = model_of()
+    outputs(model, [1, -2, 1])
+    model.visit(padded(1, 3), 0.2)
+    model.visit(padded(2, 0), 0.2)
+    assert outputs(model, [1, -2, 1])[DOUBT] == pytest.approx([1 / 4, 1 / 4 + 0.2 * 3 / 4])
 
 
 def test_tables_move_along_their_gradient():

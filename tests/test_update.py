@@ -66,11 +66,11 @@ def test_in_a_predictable_life_an_unusual_actions_score_takes_the_values_step():
 @pytest.mark.parametrize(
     ("error", "changing", "smoothness", "clarity", "decay", "certainty"),
     [
-        (2.0, 1.0, 0.0, 0.2, 0.04, 0.0),  # mere noise: only the floor is left of each
-        (2.0, 1.0, 1.0, 1.0, 1.04, 0.0),  # rewards that follow the state
-        (1.6, 1.0, 0.0, 0.4**0.5, 0.4, 0.0),  # 0.8 of them is unexplained: 1 - 0.8^2 + 0.04 = 0.4
-        (0.5, 0.0, 0.0, 1.0, 0.04, 0.75),  # a maze
-        (3.0, 0.0, 0.0, 1.0, 0.04, 0.0),  # a slippery one
+        (2.0, 1.0, 0.0, 0.2, 0.0, 0.0),  # mere noise: only the floor is left
+        (2.0, 1.0, 1.0, 1.0, 1.0, 0.0),  # rewards that follow the state
+        (1.6, 1.0, 0.0, 0.4**0.5, 0.36, 0.0),  # 0.8 of them is unexplained: 1 - 0.8^2 = 0.36
+        (0.5, 0.0, 0.0, 1.0, 0.0, 0.75),  # a maze
+        (3.0, 0.0, 0.0, 1.0, 0.0, 0.0),  # a slippery one
     ],
 )
 def test_steps_suit_what_is_luck(error, changing, smoothness, clarity, decay, certainty):
@@ -80,6 +80,16 @@ def test_steps_suit_what_is_luck(error, changing, smoothness, clarity, decay, ce
     rewards.changing, rewards.smoothness = changing, smoothness
     pace.set_steps(update.policy, rewards)
     assert (pace.clarity, pace.decay, pace.certainty) == pytest.approx((clarity, decay, certainty))
+
+
+@pytest.mark.parametrize(("stake_square", "clarity"), [(50, 0.01), (100, 0.01), (200, 0.75)])
+def test_rare_errors_shrink_the_steps_unless_they_have_been_explained(stake_square, clarity):
+    """Half of the squares is explained in the last case, and 0.01^(1 / 16) is 0.75."""
+    update = update_for(2, clarity=1.0)
+    pace = update.pace
+    pace.long_error, pace.long_square, pace.stake_square = 1.0, 100.0, stake_square
+    pace.set_steps(update.policy, Rewards.of(0.99, True, update.tuning))
+    assert pace.clarity == pytest.approx(clarity, abs=1e-3)
 
 
 def test_a_levels_lesson_reaches_its_neighbours():

@@ -35,7 +35,7 @@ def choose_landmarks(readings: Floats, sensors: Ints, categories: Ints) -> Landm
 
     lonely = np.sqrt(np.partition(squares, WITNESSES - 1)[:, WITNESSES - 1])
     # Few rows are covered closely, but the next reading will fall between them.
-    usual = np.quantile(np.append(lonely[lonely**2 < LONELIEST * len(sensors)], 0), 0.8)
+    usual = np.quantile(np.append(lonely[lonely**2 < LONELIEST * len(sensors)], 0), 0.95)
     radius = SLACK * max(math.sqrt(squares.min(axis=0).max()), usual, FINEST)
     witnessed = lonely <= 2 * radius  # their surroundings touch
     covered = rows[(squares[witnessed] <= radius**2).any(axis=0)] if witnessed.any() else rows

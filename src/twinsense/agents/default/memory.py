@@ -31,6 +31,7 @@ class Memory(State):
     later: Ints  # (ring,), that of the step after it
     novelty: Floats  # (rows,), of its state and action when it was last replayed
     steps: int = 0
+    rival: int = NONE  # the keepsake that a step leaving the ring must outdo; if NONE, any
     kept: Unsaved[int] = NONE  # where the last `record` put the step that left the ring
     ring: Unsaved[int]
     heads: Unsaved[Heads]
@@ -68,6 +69,7 @@ class Memory(State):
         both = (self.readings, self.next_readings)
         return bool(
             self.steps >= 0
+            and (self.rival == NONE or self.ring <= self.rival < len(self.rewards))
             and all(np.isfinite(readings).all() for readings in both)
             and all(np.all(each[:, counted] % counts // 1 == each[:, counted]) for each in both)
             and self.heads.can_choose(self.choices)
@@ -82,6 +84,10 @@ class Memory(State):
     def spread_row(self, index: int) -> int:
         """Any run of indices gives rows from all over memory."""
         return int(index * GOLDEN % 1 * self.stored())
+
+    @kernel
+    def any_keepsake(self, random: Random) -> int:
+        return self.ring + random.below(self.stored() - self.ring)
 
     @kernel
     def is_recent(self, number: int) -> bool:
@@ -126,7 +132,7 @@ class Memory(State):
         """
         place = self.steps
         if place >= len(self.rewards):
-            place = self.ring + random.below(len(self.rewards) - self.ring)
+            place = self.any_keepsake(random) if self.rival == NONE else self.rival
             if self.novelty[place] >= self.novelty[row]:
                 return
         copy(self.readings[row], self.readings[place])

@@ -28,6 +28,8 @@ class Tuning(State):
     """The evidence in one visit. TD targets are worth far less than independent samples."""
     floor: float = 0.022
     """Doubt that never goes, so that a plant can change."""
+    drift: float = 4e-6
+    """The doubt that an option regains when it is passed over, so that it is tried again."""
     clarity: float = 22.0
     """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
     trace: Share = 0.85

@@ -32,6 +32,7 @@ from twinsense.jit.simd import (
     spread,
     spread_strip,
     store,
+    where_positive,
 )
 
 TASK, NOVELTY, DOUBT = range(3)
@@ -147,15 +148,20 @@ class Pairs(State):
                     store(weights, place + width, multiply_add(gain, novelty, old))
 
     @kernel
-    def visit(self, amounts: Singles) -> None:
-        """Lower each output's doubt. After visits that add up to n, a row's is 1 / (1 + n)."""
+    def visit(self, amounts: Singles, drift: float) -> None:
+        """Lower each output's doubt. After visits that add up to n, a row's is 1 / (1 + n).
+
+        That of an output with no amount moves `drift` of the way back to 1.
+        """
         features, weights, width = self.features, self.weights, self.outputs.shape[1]
         for lane in range(0, width, LANES):
             amount = load(amounts, lane)
+            growth = drift - where_positive(amount, drift)
             for index in range(features.ends[GROUPS]):
                 place = (features.rows[index] * PLANES + DOUBT) * width + lane
-                doubt = load(weights, place)
-                store(weights, place, doubt / (1 + amount * doubt * features.strengths[index]))
+                doubt, strength = load(weights, place), features.strengths[index]
+                lowered = doubt / (1 + amount * doubt * strength)
+                store(weights, place, multiply_add(growth * strength, 1 - doubt, lowered))
 
 
 def _rows(categories: Ints, slots: int) -> int:

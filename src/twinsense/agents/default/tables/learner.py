@@ -88,7 +88,7 @@ class TableLearner(Learner):
         for _ in range(int(self.replays * self.pace.effort + random.fraction()) - 1):
             self.replay(self.sweep, self.step_back(random), random.below(2))
         if memory.stored() > memory.ring and memory.steps % KEEPSAKES == 0:
-            row = memory.ring + random.below(memory.stored() - memory.ring)
+            row = memory.rival = memory.any_keepsake(random)  # its novelty will be up to date
             self.begin(self.aside, row)
             self.replay(self.aside, row, random.below(2))
 

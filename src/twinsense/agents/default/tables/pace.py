@@ -27,7 +27,8 @@ class Pace(State):
     regret: float = 0.0  # what exploring costs a step, once life is familiar
     long_stake: float = 0.0
     long_error: float = 0.0
-    long_square: float = 0.0
+    long_square: float = 0.0  # of the TD error
+    stake_square: float = 0.0
     clarity: float = 1.0  # below 1 where errors are noise, or a few dwarf the rest
     certainty: float = 0.0  # near 1 in a familiar life whose steps turn out as expected
     decay: float = 0.0
@@ -51,6 +52,7 @@ class Pace(State):
         self.highest_stake = max(self.stake, self.highest_stake * is_steady)
         self.long_stake += long_run * (abs(reward) - self.long_stake)
         self.long_error += long_run * (abs(td_error) - self.long_error)
+        self.stake_square += long_run * (reward**2 - self.stake_square)
         self.long_square += long_run * (td_error**2 - self.long_square)
 
     @kernel
@@ -75,6 +77,7 @@ class Pace(State):
         self.regret *= factor
         self.long_stake *= factor
         self.long_error *= factor
+        self.stake_square *= factor**2
         self.long_square *= factor**2
 
     @kernel
@@ -109,6 +112,7 @@ class Pace(State):
 
         Errors that stay as large as the rewards' own spread are luck. Rewards that change by luck,
         and not with the state, are noise. It takes small steps and lasting scores to average out.
+        So does a rare large error, unless most of it has been explained.
 
         Pairs say all there is to say of two sensors, and heads gain from shared features.
         """
@@ -118,7 +122,9 @@ class Pace(State):
         noise = (luck * max(eventful - rewards.smoothness, 0.0)) ** 2  # as a part of the variance
         self.clarity = min(math.sqrt(1 - noise * familiarity + tuning.floor), 1.0)
         if self.long_square > 0:
-            self.clarity = min(tuning.clarity * self.long_error**2 / self.long_square, self.clarity)
+            evenness = tuning.clarity * self.long_error**2 / self.long_square
+            unexplained = self.long_square / max(self.stake_square, self.long_square)
+            self.clarity = min(evenness ** (unexplained**4), self.clarity)
         self.certainty = familiarity * (1 - eventful) * (1 - luck)
         self.decay = tuning.decay * rewards.changing**2 * (1 - noise)
         self.effort = max(MOST_EFFORT * eventful, 1 - familiarity, LEAST_EFFORT)

@@ -182,12 +182,12 @@ class Update(State):
 
     @kernel
     def visit(self) -> None:
-        """Count the action as tried here."""
+        """Count the action as tried here, and the other options as passed over."""
         self.moved[:] = 0
         self.moved[0] = self.tuning.visit
         for option in self.action.taken:
             self.moved[1 + option] = self.tuning.visit
-        self.policy.model.visit(self.moved)
+        self.policy.model.visit(self.moved, self.tuning.drift)
 
     @kernel
     def novelty(self) -> float:
