@@ -36,4 +36,5 @@ class Budget(State):
         """What a departure must gain now."""
         if self.credit <= 1:
             return BARRED
-        return noise * self.price * (2 + SAVINGS * self.reach - self.credit) / (self.credit - 1)
+        scarcity = (2 + SAVINGS * self.reach - self.credit) / (self.credit - 1)
+        return noise * self.price * math.sqrt(scarcity)
