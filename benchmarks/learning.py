@@ -52,14 +52,14 @@ def steps():
         row |= {"Median": f"{median:.1f}", "Target": f"{task.threshold}", "Solved": ""}
         row |= {"Met": met(median >= task.threshold), "Holds": ""}
         if not task.fixed:
-            held = over_seeds(holds, 10, task, 10 * int(min(median, task.steps)))
+            held = over_seeds(holds, task.seeds, task, 10 * int(min(median, task.steps)))
             row |= {
                 "Measure": f"steps to {task.threshold}",
                 "Median": f"{median:,.0f}",
                 "Target": f"{task.steps:,}",
                 "Solved": f"{solved.sum()} of {task.seeds}",
                 "Met": met(median <= task.steps and solved.mean() >= 0.9),
-                "Holds": f"{held.sum():.0f} of 10",
+                "Holds": f"{held.sum():.0f} of {task.seeds}",
             }
         rows.append(row)
     lengths = over_seeds(greedy_length, 20)

@@ -135,7 +135,7 @@ def processes(folder):
     warm, baseline = np.median([seconds for seconds, _ in runs]), f"SB3 PPO: {ppo:.1f}"
     what = "`twinsense train Acrobot-v1 --stop-at -100`"
     yield row(what, f"{warm:.2f} s", baseline, warm / ppo, 0.2, at_least=False)
-    yield row("The same, first run", f"{cold:.1f} s", baseline, cold / ppo, 1.5, at_least=False)
+    yield row("The same, first run", f"{cold:.1f} s", baseline, cold / ppo, 1, at_least=False)
     compiled = sum("Compiling" in result.stderr for _, result in runs)
     yield row("Later runs that compile", f"{compiled} of 5", "", compiled, 0, at_least=False)
     seconds = min(child(*COMMAND, "--help")[0] for _ in range(5))
