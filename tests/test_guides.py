@@ -82,6 +82,16 @@ def test_departures_keep_within_reach_and_go_where_they_gain_most():
     assert agent.best_action([0.5], guide=0) == 1
 
 
+def test_it_remembers_the_guides_choices_and_not_its_own():
+    agent, env = bandit(Discrete(3), lambda _, action: action == 2)
+    ts.train(agent, env, 10, seed=0)
+    _, advice, actions = run(agent, env, third, 1000)
+    guides = agent.core.learner.recollection().guides
+    assert np.any(advice != actions)
+    assert np.all(guides[:10] < 0)
+    np.testing.assert_array_equal(guides[10:], advice / 2)
+
+
 def test_many_switches_share_one_reach():
     agent, env = bandit(MultiBinary(12), lambda _, action: action.sum(), reach=0.3)
     _, _, actions = run(agent, env, lambda _: np.zeros(12, np.int8), 10_000)

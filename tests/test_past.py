@@ -148,8 +148,9 @@ def test_predict_carries_a_state_for_each_row(agent, env):
     np.testing.assert_array_equal(
         rows, np.column_stack([expected[:20], np.tile(expected[:5], (4, 1))])
     )
-    with pytest.raises(ts.DataError, match="state is not what predict returned for 3"):
-        agent.predict(seen[:3], state)
+    for wrong in (state, "junk", {}):
+        with pytest.raises(ts.DataError, match="state is not what predict returned for 3"):
+            agent.predict(seen[:3], wrong)
     with pytest.raises(ts.DataError, match="episode_start needs a flag for each of 3"):
         agent.predict(seen[:3], None, [True, False])
 

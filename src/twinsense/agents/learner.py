@@ -20,7 +20,7 @@ class Recollection(NamedTuple):
 
     readings: Floats  # (rows, sensors and slots)
     sensors: Ints  # those that its policy reads, as they are now or through their past
-    guides: Floats  # (rows, heads), as shares, negative for none; or if it keeps none, the actions
+    guides: Floats  # (rows, heads), as shares, negative for none
 
 
 class Learner(Policy):

@@ -1,5 +1,6 @@
 """Which past a question is asked against. None of them has any effect on training."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,11 @@ class Pasts:
         return None if pasts is self.blank else (pasts.copy(),)
 
     def _from_state(self, state: Any, rows: int) -> Floats:
-        pasts, shape = np.array(state, float, order="C"), (1, rows, *self.blank.shape[1:])
-        if pasts.shape != shape or not np.isfinite(pasts).all():
-            raise DataError(
-                f"state is not what predict returned for {rows} observation{'s' * (rows != 1)}; "
-                "pass that, or None"
-            )
-        return np.asarray(pasts[0])
+        with contextlib.suppress(TypeError, ValueError):
+            pasts = np.array(state, float, order="C")
+            if pasts.shape == (1, rows, *self.blank.shape[1:]) and np.isfinite(pasts).all():
+                return np.asarray(pasts[0])
+        raise DataError(
+            f"state is not what predict returned for {rows} observation{'s' * (rows != 1)}; "
+            "pass that, or None"
+        )

@@ -55,6 +55,13 @@ class Chaperone(State):
     def is_sound(self) -> bool:
         return bool(min(self.departures.min(), self.error) >= 0)
 
+    def guides(self) -> Ints:
+        """(rows, stepped heads): the choice with most support, or `UNGUIDED`."""
+        guides = np.full((len(self.held), self.leash.steps.count), UNGUIDED)
+        supports = np.split(self.shares[self.held, SUPPORT], self.leash.steps.first[1:-1], axis=1)
+        guides[self.held] = np.transpose([each.argmax(axis=1) for each in supports])
+        return guides
+
     @kernel
     def record(self, memory: Memory, step: Transition, random: Random) -> int:
         """Put a step in memory, and leave the leash advised of it. Returns its row."""

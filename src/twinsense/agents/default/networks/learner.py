@@ -120,9 +120,7 @@ class NetworkLearner(Learner):
             self.returns.follow(sample, row, int(steps + random.fraction()))
 
     def recollection(self) -> Recollection:
-        known = self.selector.recollection(self.memory)
-        guides = self.sequels.leeways[: len(known.readings), GUIDE] / self.heads.highest.clip(1)
-        return known._replace(guides=guides) if self.policy.guided else known
+        return self.selector.recollection(self.memory, self.sequels.leeways[:, GUIDE])
 
     def relevance(self) -> Floats:
         shares = self.selector.relevance(self.memory, self.critics.error)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from twinsense.agents.default.memory import APPLIED, Memory
+from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.senses.influence import Influence
 from twinsense.agents.default.senses.past.inquirer import Inquirer
 from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
@@ -78,13 +78,13 @@ class Selector(State):
     def is_sound(self) -> bool:
         return min(self.reviews, self.cursor, self.admissions.min()) >= 0
 
-    def recollection(self, memory: Memory) -> Recollection:
-        """A sensor counts as in use if a slot keeps its past."""
+    def recollection(self, memory: Memory, guides: Ints) -> Recollection:
+        """`guides` has memory's rows. A sensor counts as in use if a slot keeps its past."""
         slots, is_used = self.inquirer.slots, self.wiring.inputs.is_used
         read = np.concatenate([np.flatnonzero(is_used), slots.sources[is_used[slots.sensors :]]])
         sensors = np.intersect1d(read, np.arange(slots.sensors))
-        applied = memory.choices[: memory.steps, APPLIED] / memory.heads.highest.clip(1)
-        return Recollection(memory.readings[: memory.steps], sensors, applied)
+        shares = guides[: memory.steps] / memory.heads.highest.clip(1)
+        return Recollection(memory.readings[: memory.steps], sensors, shares)
 
     def relevance(self, memory: Memory, noise: float) -> Floats:
         """Each reading's influence, measured afresh."""

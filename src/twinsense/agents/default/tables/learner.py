@@ -176,7 +176,7 @@ class TableLearner(Learner):
         action.old_chance = memory.chances[row] if was_proposed else 1.0
 
     def recollection(self) -> Recollection:
-        return self.selector.recollection(self.memory)
+        return self.selector.recollection(self.memory, self.chaperone.guides())
 
     def relevance(self) -> Floats:
         shares = self.selector.relevance(self.memory, self.pace.error)
