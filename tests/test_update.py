@@ -24,7 +24,7 @@ from twinsense.random import Random
 def update_for(options, ordered=False, **constants):
     """On a model that is only its bias, so that outputs are weights."""
     tuning, heads = Tuning(**constants), Heads.of(np.array([options]))
-    model = Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(5))
+    model = Pairs.of(np.array([0]), 1 + options, 0, 0, np.ones(6))
     leash = Leash.of(heads, np.array([ordered]), model.tables, 1, 0.2, tuning)
     policy = TablePolicy.of(model, leash, tuning)
     return Update.of(policy, Pace(tuning=tuning), np.array([ordered]))
@@ -53,6 +53,14 @@ def test_one_update_by_hand():
     assert weights[TASK, :3] == pytest.approx([3 + learned, 1 + first, second])
     assert trace.next_value == pytest.approx(3 + learned)
     assert trace.later_errors == pytest.approx(0.8 * 0.5 * (3 - learned))
+
+
+def test_the_hidden_units_serve_the_scores_and_not_the_value():
+    agent = ts.make_agent("default", Box(0, 1, (3,)), Discrete(2), seed=0, selective=False)
+    for reading in np.random.default_rng(0).random((1000, 3)):
+        agent.observe(reading, agent.act(reading) * np.prod(reading - 0.5), True, False)
+    moved = agent.core.policy.model.hidden.outward[:, :3].any(axis=0)
+    assert moved.tolist() == [False, True, True]
 
 
 def test_in_a_predictable_life_an_unusual_actions_score_takes_the_values_step():

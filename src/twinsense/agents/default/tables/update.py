@@ -165,7 +165,11 @@ class Update(State):
 
     @kernel
     def apply(self) -> None:
-        """Make the change. The hidden units learn only the task, and only its scores shape them."""
+        """Make the change. The hidden units learn only the task's scores.
+
+        V is far larger than they are. Were it to rest on the units too, each step that shapes them
+        would shake it, and in a long run its errors would feed on themselves.
+        """
         model, tuning, pace, moved = self.policy.model, self.tuning, self.pace, self.moved
         model.adjust(self.change[: 1 + (self.policy.curiosity > 0)], self.floor)
         if pace.hidden_share > 0:
@@ -173,9 +177,8 @@ class Update(State):
             share, floor = np.float32(pace.hidden_share), np.float32(self.floor)
             for output in range(len(moved)):
                 moved[output] = share * change[output] * (doubts[output] + floor)
-            moved[0] /= self.policy.heads.count
+            moved[0] = 0
             hidden.move_outputs(moved, 1 / tuning.lately)
-            moved[0] = 0  # V's changes are far larger than a score's, and would drown them
             least = 1 / max(self.policy.beta, 1e-30)  # weaker answers change no choice
             step = hidden.backpropagate(model.features, moved, tuning.hidden_step, least)
             hidden.enliven(tuning.liveliness, tuning.nudge * step)
