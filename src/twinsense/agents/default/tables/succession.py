@@ -27,7 +27,7 @@ def take_over(learner: TableLearner, experience: Experience, steps: int) -> None
     stakes = experience.rewards - (1 - experience.discount * ~experience.terminated) * policy.level
     for error, stake in zip(errors / policy.unit, stakes / policy.unit, strict=True):
         pace.record(error, stake, doubt)
-    pace.novelty, pace.steps = doubt**2, max(steps - WARM_UP, 0)
+    pace.novelty, pace.steps = doubt**4, max(steps - WARM_UP, 0)
     selector.asleep[:] &= np.ptp(experience.readings, axis=0) == 0
     selector.reviews, selector.leases[:] = int(steps >= WARM_UP), SPAN
     selector.influence.survey(selector.wiring, learner.memory, pace.error)
