@@ -26,6 +26,7 @@ TABLES_PARTS = {
     "lasting-curiosity": {"settled_curiosity": 0.0},
     "its-allowance": {"allowance": 1e9},
     "returning-doubt": {"drift": 0.0},
+    "enlivening": {"nudge": 0.0},
     "traces": {"trace": 0.0},
     "staleness": {"staleness": 0.0},
     "lean": {"lean": 0.0},
@@ -47,7 +48,7 @@ NETWORKS_PARTS = {
 
 FAMILIES = {"tables": TUNING, "networks": CONTINUOUS, "past": HIDDEN}
 """Where each group of constants can matter."""
-NETWORKS_CONSTANTS = {"step", "lag", "shrinkage", "youth", "foresight", "lookahead", "pessimism"}
+NETWORKS_CONSTANTS = {"step", "lag", "shrinkage", "youth", "lookahead", "pessimism"}
 NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "hottest", "crowding"}
 NETWORKS_CONSTANTS |= {"wander", "curiosity"}
 PASTS_CONSTANTS = {"first_news", "more_news"}

@@ -31,9 +31,7 @@ def update_for(options, ordered=False, **constants):
 
 
 def test_one_update_by_hand():
-    update = update_for(
-        2, value_prior=2, score_prior=4, floor=0.25, lean=0.5, staleness=0.5, trace=0.8
-    )
+    update = update_for(2, value_prior=2, floor=0.25, lean=0.5, staleness=0.5, trace=0.8)
     policy, weights = update.policy, update.policy.model.weights[0]
     weights[TASK, :3], weights[DOUBT, :3] = [3, 1, 0], [0.25, 0.25, 0.75]
     update.pace.decay = 0.5
@@ -46,10 +44,10 @@ def test_one_update_by_hand():
     assert update.regress(TASK, 2.25, 0.5, trace) == pytest.approx(2)
     update.apply()
     # The slopes are (0, 1) less the mean of the policy and a uniform one: (-5/8, 5/8).
-    gain = (1 - 0.5 * 0.5) / (1 + 2 * 0.5 + 4 * (0.5 + 1) * (5 / 8) ** 2)
+    gain = (1 - 0.5 * 0.5) / (1 + 2 * 0.5 + (0.5 + 1) * (5 / 8) ** 2)
     learned = gain * 2 * 0.5 * 3
-    first = gain * 4 * 0.5 * (-5 / 8 * 2 - 0.5 * 1)
-    second = gain * 4 * 1 * (5 / 8 * 2)
+    first = gain * 0.5 * (-5 / 8 * 2 - 0.5 * 1)
+    second = gain * 1 * (5 / 8 * 2)
     assert weights[TASK, :3] == pytest.approx([3 + learned, 1 + first, second])
     assert trace.next_value == pytest.approx(3 + learned)
     assert trace.later_errors == pytest.approx(0.8 * 0.5 * (3 - learned))
@@ -64,7 +62,7 @@ def test_the_hidden_units_serve_the_scores_and_not_the_value():
 
 
 def test_in_a_predictable_life_an_unusual_actions_score_takes_the_values_step():
-    update = update_for(2, value_prior=8, score_prior=1)
+    update = update_for(2, value_prior=8)
     update.pace.certainty, update.action.chance = 0.5, 0.25
     assert update.priors(TASK) == pytest.approx((8 - 3, 1 + 3))  # 3 = 8 x 0.5 x (1 - 0.25)
     update.action.chance = 1.0

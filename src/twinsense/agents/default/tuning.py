@@ -13,28 +13,22 @@ Share: TypeAlias = Annotated[float, "between 0 and 1"]
 class Tuning(State):
     """One set for every task."""
 
-    # How much of a function each kind of table is expected to hold, against a single sensor's.
-    bias_prior: float = 1.8
-    """Lets what holds on average reach the states that are new."""
+    # The tables and their update.
     pair_prior: float = 4.6
-    """Most of what matters in control is how two quantities go together."""
-
-    # The update.
+    """A pair's share of a function, against a single's: in control, how two go together matters."""
     value_prior: float = 13.5
-    """V's variance against the noise's: high, as V must keep up with a changing policy."""
-    score_prior: float = 0.85
-    """A score's variance against the noise's: low, as one action's effect is small."""
+    """V's variance against a score's, and the noise's: it must keep up with the policy."""
     visit: float = 0.027
     """The evidence in one visit. TD targets are worth far less than independent samples."""
     floor: float = 0.022
-    """Doubt that never goes, so that a plant can change."""
+    """Doubt that never goes, so that a plant can change. Life is familiar once less is left."""
     drift: float = 4e-6
     """The doubt that an option regains when it is passed over, so that it is tried again."""
     clarity: float = 22.0
     """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
     trace: Share = 0.85
     """V's lambda: it carries a late reward back along the steps that led to it."""
-    staleness: Share = 0.52
+    staleness: Share = 0.5
     """The part of its weight that an action loses once the policy would no longer take it."""
     lean: Share = 0.3
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
@@ -46,23 +40,17 @@ class Tuning(State):
     """A sweep starts u^this of the way back, for a uniform u. Dense rewards add 1 to it."""
 
     # Exploration.
-    bonus: float = 20.0
-    """What a wholly untried action is worth, once life has become familiar."""
     young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""
-    settled_curiosity: float = 3.3
+    settled_curiosity: float = 1.8
     """What novelty is worth once life is familiar, so that a wrong policy does not last."""
-    familiar: float = 0.028
-    """The doubt below which it is. In a large world, novelty never runs out, and is left alone."""
     allowance: float = 0.08
     """What that exploring may cost, as a part of what is usually at stake in a step."""
-    heat: float = 0.05
+    heat: float = 0.06
     """The temperature, in errors: options that differ by less than the noise are all tried."""
-    novelty_heat: float = 0.13
-    """The same for novelty's errors. Several switches may have to change at once."""
 
     # The horizon, and running means.
-    horizon: float = 10.0
+    horizon: float = 22.0
     """Steps that it looks ahead at first."""
     patience: float = 4000.0
     """Steps of smooth rewards that it takes to look one step further."""
@@ -90,8 +78,6 @@ class Tuning(State):
     """The critics' weight decay: weights that only grow would end up learning nothing."""
     youth: float = 10000.0
     """Steps over which curiosity, step sizes and the length of an old step's return fall."""
-    foresight: float = 22.0
-    """Their shortest horizon, in steps. They need none as short as the tables' first."""
     lookahead: Share = 0.07
     """The part of the horizon that a return adds up rewards over, to see through dead time."""
     pessimism: float = 0.35

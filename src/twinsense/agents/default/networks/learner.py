@@ -85,10 +85,8 @@ class NetworkLearner(Learner):
         if rewards.differ() and not differed:
             self.critics.forget()
         rewards.lengthen_horizon()
-        least = 1 - 1 / self.tuning.foresight
         if rewards.ending:  # however smooth the rewards, it must see an episode's end coming
-            least = max(least, 1 - rewards.ending / 2)
-        rewards.discount = min(max(rewards.discount, least), rewards.gamma)
+            rewards.discount = min(max(rewards.discount, 1 - rewards.ending / 2), rewards.gamma)
         self.policy.level = rewards.level()
         self.returns.note(row, self.critics.lessons)
 

@@ -67,7 +67,7 @@ class Pace(State):
     @kernel
     def familiarity(self) -> float:
         """From 0 while recent steps have been new, to 1 when they have not."""
-        return 1 / (1 + (self.doubt / self.tuning.familiar) ** 2)
+        return 1 / (1 + (self.doubt / self.tuning.floor) ** 2)
 
     @kernel
     def rescale(self, factor: float) -> None:
@@ -101,8 +101,8 @@ class Pace(State):
         curiosity = (scale if scale else 1.0) * (young + lasting)
         # Hope that is too faint to sway a choice is not worth the time that learning it takes.
         policy.curiosity = curiosity * (curiosity * policy.hope(self.doubt) > temperature)
-        policy.bonus = tuning.bonus * settled / crowd
-        novelty_temperature = tuning.novelty_heat * policy.curiosity * self.novelty_error
+        policy.bonus = policy.hope(1.0) * settled / crowd
+        novelty_temperature = tuning.heat * policy.curiosity * self.novelty_error
         policy.beta = 1 / temperature
         policy.exploring_beta = 1 / (temperature + novelty_temperature)
 

@@ -23,7 +23,7 @@ class TablePlan(Plan):
 
     def build(self, source: np.random.Generator) -> TableLearner:
         settings, tuning, rows = self.settings, self.tuning, self.rows
-        priors = np.array([tuning.bias_prior, 1, 1, *tuning.pair_prior * np.array([1, 1, 2])])
+        priors = np.array([1, 1, 1, *tuning.pair_prior * np.array([1, 1, 2])])
         model = Pairs.of(*self._model_size(), priors)
         leash = self._leash(model.tables)
         policy, heads = TablePolicy.of(model, leash, tuning), leash.heads

@@ -112,10 +112,10 @@ class Update(State):
         """
         tuning = self.tuning
         if plane == NOVELTY:
-            return tuning.value_prior, tuning.score_prior
+            return tuning.value_prior, 1.0
         clarity = max(self.pace.clarity, self.policy.model.outputs[DOUBT, 0])
         handed = tuning.value_prior * self.pace.certainty * (1 - self.action.chance)
-        value_prior, score_prior = tuning.value_prior - handed, tuning.score_prior + handed
+        value_prior, score_prior = tuning.value_prior - handed, 1 + handed
         return value_prior * clarity, score_prior * clarity**2 / self.crowd
 
     @kernel
