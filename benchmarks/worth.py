@@ -31,7 +31,7 @@ TABLES_PARTS = {
     "staleness": {"staleness": 0.0},
     "lean": {"lean": 0.0},
     "decay": {"decay": 0.0},
-    "care-with-rare-errors": {"clarity": 1e9},
+    "care-with-rare-errors": {"evenness": 1e9},
     "neighbouring-levels": {"neighbourliness": 1e-9},
 }
 NETWORKS_PARTS = {

@@ -23,7 +23,7 @@ def trained(env, steps, **settings):
 
 def median_steps(env, threshold, most):
     runs = (
-        ts.train(default(env, seed), env, most, stop_at=threshold, seed=seed) for seed in range(5)
+        ts.train(default(env, seed), env, most, stop_at=threshold, seed=seed) for seed in range(20)
     )
     return np.median([history.steps_to(threshold) for history in runs])
 

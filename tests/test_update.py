@@ -61,6 +61,12 @@ def test_the_hidden_units_serve_the_scores_and_not_the_value():
     assert moved.tolist() == [False, True, True]
 
 
+def test_rare_errors_slow_the_value_as_much_as_the_scores():
+    update = update_for(2, value_prior=8)
+    update.pace.evenness = 0.1
+    assert update.priors(TASK) == pytest.approx((0.08, 0.01))
+
+
 def test_in_a_predictable_life_an_unusual_actions_score_takes_the_values_step():
     update = update_for(2, value_prior=8)
     update.pace.certainty, update.action.chance = 0.5, 0.25
@@ -88,14 +94,14 @@ def test_steps_suit_what_is_luck(error, changing, smoothness, clarity, decay, ce
     assert (pace.clarity, pace.decay, pace.certainty) == pytest.approx((clarity, decay, certainty))
 
 
-@pytest.mark.parametrize(("stake_square", "clarity"), [(50, 0.01), (100, 0.01), (200, 0.75)])
-def test_rare_errors_shrink_the_steps_unless_they_have_been_explained(stake_square, clarity):
+@pytest.mark.parametrize(("stake_square", "evenness"), [(50, 0.01), (100, 0.01), (200, 0.75)])
+def test_rare_errors_shrink_the_steps_unless_they_have_been_explained(stake_square, evenness):
     """Half of the squares is explained in the last case, and 0.01^(1 / 16) is 0.75."""
-    update = update_for(2, clarity=1.0)
+    update = update_for(2, evenness=1.0)
     pace = update.pace
     pace.long_error, pace.long_square, pace.stake_square = 1.0, 100.0, stake_square
     pace.set_steps(update.policy, Rewards.of(0.99, True, update.tuning))
-    assert pace.clarity == pytest.approx(clarity, abs=1e-3)
+    assert pace.evenness == pytest.approx(evenness, abs=1e-3)
 
 
 def test_a_levels_lesson_reaches_its_neighbours():

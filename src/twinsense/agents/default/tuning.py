@@ -24,7 +24,7 @@ class Tuning(State):
     """Doubt that never goes, so that a plant can change. Life is familiar once less is left."""
     drift: float = 4e-6
     """The doubt that an option regains when it is passed over, so that it is tried again."""
-    clarity: float = 22.0
+    evenness: float = 22.0
     """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
     trace: Share = 0.85
     """V's lambda: it carries a late reward back along the steps that led to it."""
@@ -42,9 +42,9 @@ class Tuning(State):
     # Exploration.
     young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""
-    settled_curiosity: float = 1.8
+    settled_curiosity: float = 3.0
     """What novelty is worth once life is familiar, so that a wrong policy does not last."""
-    allowance: float = 0.08
+    allowance: float = 0.04
     """What that exploring may cost, as a part of what is usually at stake in a step."""
     heat: float = 0.06
     """The temperature, in errors: options that differ by less than the noise are all tried."""

@@ -29,7 +29,8 @@ class Pace(State):
     long_error: float = 0.0
     long_square: float = 0.0  # of the TD error
     stake_square: float = 0.0
-    clarity: float = 1.0  # below 1 where errors are noise, or a few dwarf the rest
+    clarity: float = 1.0  # below 1 where errors are noise
+    evenness: float = 1.0  # below 1 where a few of them dwarf the rest
     certainty: float = 0.0  # near 1 in a familiar life whose steps turn out as expected
     decay: float = 0.0
     hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
@@ -38,7 +39,8 @@ class Pace(State):
     tuning: Unsaved[Tuning]
 
     def is_sound(self) -> bool:
-        least = min(self.steps, self.doubt, self.sureness, self.highest_stake, self.clarity)
+        least = min(self.steps, self.doubt, self.sureness, self.highest_stake)
+        least = min(least, self.clarity, self.evenness)
         return least >= 0 and 0 <= self.certainty <= 1 and 0 <= self.effort <= MOST_EFFORT
 
     @kernel
@@ -122,9 +124,9 @@ class Pace(State):
         noise = (luck * max(eventful - rewards.smoothness, 0.0)) ** 2  # as a part of the variance
         self.clarity = min(math.sqrt(1 - noise * familiarity + tuning.floor), 1.0)
         if self.long_square > 0:
-            evenness = tuning.clarity * self.long_error**2 / self.long_square
+            evenness = tuning.evenness * self.long_error**2 / self.long_square
             unexplained = self.long_square / max(self.stake_square, self.long_square)
-            self.clarity = min(evenness ** (unexplained**4), self.clarity)
+            self.evenness = evenness ** (unexplained**4)
         self.certainty = familiarity * (1 - eventful) * (1 - luck)
         self.decay = tuning.decay * rewards.changing**2 * (1 - noise)
         self.effort = max(MOST_EFFORT * eventful, 1 - familiarity, LEAST_EFFORT)

@@ -107,16 +107,18 @@ class Update(State):
     def priors(self, plane: int) -> tuple[float, float]:
         """For V and for a score. Noise needs small steps, except where all is new.
 
-        In a predictable life the usual action has settled V, so the error of an unusual one is
-        its own score's, which has had long to go out of date. That score then takes V's step.
+        A quick V would swallow a rare error and soon give it back, and the scores would never
+        learn of it. In a predictable life the usual action has settled V, so the error of an
+        unusual one is its own score's. That score then takes V's step.
         """
-        tuning = self.tuning
+        pace, usual = self.pace, self.tuning.value_prior
         if plane == NOVELTY:
-            return tuning.value_prior, 1.0
-        clarity = max(self.pace.clarity, self.policy.model.outputs[DOUBT, 0])
-        handed = tuning.value_prior * self.pace.certainty * (1 - self.action.chance)
-        value_prior, score_prior = tuning.value_prior - handed, 1 + handed
-        return value_prior * clarity, score_prior * clarity**2 / self.crowd
+            return usual, 1.0
+        doubt = self.policy.model.outputs[DOUBT, 0]
+        for_value = max(min(pace.clarity, pace.evenness**2), doubt)
+        for_score = max(min(pace.clarity, pace.evenness), doubt) ** 2
+        handed = usual * pace.certainty * (1 - self.action.chance)
+        return (usual - handed) * for_value, (1 + handed) * for_score / self.crowd
 
     @kernel
     def judge(self, plane: int) -> float:
