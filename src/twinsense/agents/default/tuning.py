@@ -14,7 +14,7 @@ class Tuning(State):
     """One set for every task."""
 
     # The tables and their update.
-    pair_prior: float = 4.6
+    pair_prior: float = 3.5
     """A pair's share of a function, against a single's: in control, how two go together matters."""
     value_prior: float = 13.5
     """V's variance against a score's, and the noise's: it must keep up with the policy."""
@@ -26,11 +26,11 @@ class Tuning(State):
     """The doubt that an option regains when it is passed over, so that it is tried again."""
     evenness: float = 22.0
     """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
-    trace: Share = 0.85
+    trace: Share = 0.8
     """V's lambda: it carries a late reward back along the steps that led to it."""
     staleness: Share = 0.5
     """The part of its weight that an action loses once the policy would no longer take it."""
-    lean: Share = 0.3
+    lean: Share = 0.25
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
     decay: float = 0.22
     """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""
@@ -42,9 +42,9 @@ class Tuning(State):
     # Exploration.
     young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""
-    settled_curiosity: float = 3.0
+    settled_curiosity: float = 2.0
     """What novelty is worth once life is familiar, so that a wrong policy does not last."""
-    allowance: float = 0.04
+    allowance: float = 0.08
     """What that exploring may cost, as a part of what is usually at stake in a step."""
     heat: float = 0.06
     """The temperature, in errors: options that differ by less than the noise are all tried."""
