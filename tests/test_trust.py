@@ -50,6 +50,8 @@ def trained(kind, parked_at=np.inf, steps=2500):
     env = Ring(kind, parked_at)
     agent = small_agent("default", env, memory=1024, past=False, hidden=16)
     ts.train(agent, env, steps, seed=0)
+    while agent.relevance[2:].any() and agent.steps < steps + 5000:  # junk is on trial
+        ts.train(agent, env, 250)
     return agent
 
 

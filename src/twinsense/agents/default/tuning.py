@@ -26,11 +26,11 @@ class Tuning(State):
     """The doubt that an option regains when it is passed over, so that it is tried again."""
     evenness: float = 22.0
     """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
-    trace: Share = 0.8
+    trace: Share = 0.85
     """V's lambda: it carries a late reward back along the steps that led to it."""
     staleness: Share = 0.5
     """The part of its weight that an action loses once the policy would no longer take it."""
-    lean: Share = 0.25
+    lean: Share = 0.22
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
     decay: float = 0.22
     """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""
