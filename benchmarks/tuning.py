@@ -19,7 +19,7 @@ from twinsense.training.trial import Trial
 FIELDS = typing.get_type_hints(Tuning, include_extras=True)
 CONSTANTS = {name: getattr(Tuning, name) for name in FIELDS if name[0] != "_"}
 SHARES = {name for name in CONSTANTS if FIELDS[name] == Share}
-UNEXERCISED = {"leap", "gentleness", "boldness", "trying", "margin", "scepticism"}
+UNEXERCISED = {"leap", "gentleness", "trying", "margin", "scepticism"}
 """No exercise has a wild reward or a guide."""
 
 

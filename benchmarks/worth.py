@@ -23,7 +23,7 @@ TABLES_PARTS = {
     "replay": {"replays": 1},
     "growing-horizon": {"growing_horizon": False},
     "early-curiosity": {"young_curiosity": 0.0},
-    "lasting-curiosity": {"settled_curiosity": 0.0},
+    "lasting-curiosity": {"curiosity": 0.0},
     "its-allowance": {"allowance": 1e9},
     "returning-doubt": {"drift": 0.0},
     "enlivening": {"nudge": 0.0},
@@ -40,7 +40,8 @@ NETWORKS_PARTS = {
     "huber": {"huber": 1e9},
     "lookahead": {"lookahead": 0.0},
     "pessimism": {"pessimism": 0.0},
-    "slow-noise": {"wander": 1.0},
+    "growing-horizon": {"growing_horizon": False},
+    "that-and-slow-noise": {"growing_horizon": False, "horizon": 1.0},
     "weight-decay": {"shrinkage": 0.0},
     "trailing-weights": {"lag": 1.0},
     "the-past": {"past": False},
@@ -49,9 +50,8 @@ NETWORKS_PARTS = {
 FAMILIES = {"tables": TUNING, "networks": CONTINUOUS, "past": HIDDEN}
 """Where each group of constants can matter."""
 NETWORKS_CONSTANTS = {"step", "lag", "shrinkage", "youth", "lookahead", "pessimism"}
-NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "hottest", "crowding"}
-NETWORKS_CONSTANTS |= {"wander", "curiosity"}
-PASTS_CONSTANTS = {"first_news", "more_news"}
+NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "hottest"}
+PASTS_CONSTANTS = {"least_news"}
 GROUPS = (
     {name: "tables" for name in CONSTANTS if name not in UNEXERCISED}
     | dict.fromkeys(NETWORKS_CONSTANTS, "networks")

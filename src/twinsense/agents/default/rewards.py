@@ -109,11 +109,17 @@ class Rewards(State):
         return min(max(reward, self.low), self.high)
 
     @kernel
+    def window(self) -> float:
+        """The steps that a mean should span, if it is to get both steadier and more timely."""
+        count = min(self.count, LONG_RUN)
+        return min(count, math.sqrt(self.tuning.lately * count))
+
+    @kernel
     def average(self, memory: Memory, row: int) -> None:
         """Take a remembered step into the running means."""
         self.count += 1
         count, reward = min(self.count, LONG_RUN), self.believed(memory.rewards[row])
-        rate = 1 / min(count, math.sqrt(self.tuning.lately * count))
+        rate = 1 / self.window()
         self.mean = reward if count == 1 else self.mean + rate * (reward - self.mean)
         self.ending += rate * (memory.terminated[row] - self.ending)
         if memory.is_recent(memory.follows[row]) and not memory.terminated[row]:
@@ -136,7 +142,7 @@ class Rewards(State):
         if self.distance > self.jump:
             changing = min(self.changing / (1 - self.ending + 1e-9), 1.0)
             self.smoothness = (1 - (self.jump / self.distance) ** 2) * changing
-        horizon = self.tuning.horizon + self.count / self.tuning.patience**self.smoothness
+        horizon = self.tuning.horizon + self.count / self.tuning.youth**self.smoothness
         growing = (1 - 1 / horizon) / (1 - self.ending + 1e-9)  # short episodes need no shortening
         self.discount = min(growing, self.gamma) if self.growing_horizon else self.gamma
 

@@ -25,7 +25,7 @@ class Tuning(State):
     drift: float = 4e-6
     """The doubt that an option regains when it is passed over, so that it is tried again."""
     evenness: float = 22.0
-    """Steps shrink once the errors' mean square passes this x mean^2: rare ones average out."""
+    """Steps shrink once rewards' variance passes this x their spread^2: rare ones average out."""
     trace: Share = 0.85
     """V's lambda: it carries a late reward back along the steps that led to it."""
     staleness: Share = 0.5
@@ -42,18 +42,18 @@ class Tuning(State):
     # Exploration.
     young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""
-    settled_curiosity: float = 2.0
-    """What novelty is worth once life is familiar, so that a wrong policy does not last."""
+    curiosity: float = 3.2
+    """What novelty is then worth, in stakes, so that a wrong policy does not last."""
     allowance: float = 0.08
     """What that exploring may cost, as a part of what is usually at stake in a step."""
-    heat: float = 0.06
+    heat: float = 0.08
     """The temperature, in errors: options that differ by less than the noise are all tried."""
 
     # The horizon, and running means.
     horizon: float = 22.0
-    """Steps that it looks ahead at first."""
-    patience: float = 4000.0
-    """Steps of smooth rewards that it takes to look one step further."""
+    """Steps that it looks ahead at first, and the most that a continuous head's noise lasts."""
+    youth: float = 10000.0
+    """Steps in which it ages: a short horizon grows by one, and the networks grow calmer."""
     lately: float = 380.0
     """Steps that a short running mean spans, and over which young curiosity dies away."""
     leap: float = 10.0
@@ -76,8 +76,6 @@ class Tuning(State):
     """How quickly the trailing weights follow, and so how quickly a value spreads back."""
     shrinkage: float = 0.05
     """The critics' weight decay: weights that only grow would end up learning nothing."""
-    youth: float = 10000.0
-    """Steps over which curiosity, step sizes and the length of an old step's return fall."""
     lookahead: Share = 0.07
     """The part of the horizon that a return adds up rewards over, to see through dead time."""
     pessimism: float = 0.35
@@ -90,20 +88,12 @@ class Tuning(State):
     """That falls as age to this power."""
     hottest: float = 0.2
     """The most heat, in errors: where precision plainly pays, it is worth more than entropy."""
-    crowding: float = 0.7
-    """Heads' first widths fall as their number to this power, or together they upset the plant."""
-    wander: float = 30.0
-    """The most steps that exploring noise lasts for, in a slow plant."""
-    curiosity: float = 3.2
-    """What novelty is first worth, in stakes: enough to find a reward that lies beyond a cost."""
     gentleness: float = 0.025
     """The width that it explores with around a guide, as a part of the reach."""
-    boldness: float = 0.25
-    """The part of its trims' size that is added to that: a poor guide is worth more trials."""
 
     # Guides and logs.
     trying: Share = 0.25
-    """The most of `reach` that goes on trials. The rest is for departures that are known to pay."""
+    """The part of its departures from a guide that goes on trials. The rest are known to pay."""
     margin: float = 0.3
     """What an option must gain over the guide's, in errors, however often it has been tried."""
     scepticism: float = 5.0
@@ -114,7 +104,5 @@ class Tuning(State):
     """A test passes at a chi-squared of 2 ln(sensors) plus this."""
     least_influence: Share = 0.25
     """Below this relevance, a sensor with no evidence is dropped."""
-    first_news: Share = 0.22
+    least_news: Share = 0.22
     """What the past must add to a prediction, as a correlation: more than a weak model misses."""
-    more_news: Share = 0.07
-    """The same for a sensor's change, once the plant is known to hide something."""

@@ -1,7 +1,8 @@
 """Sums of table look-ups that know how little they know.
 
-Each row of a table holds three planes, each with a number for every output: a weight for the
-task, a weight for novelty, and the doubt about both, which falls from 1 as the row is visited.
+Each row of a table holds four planes, each with a number for every output: a weight for the task,
+one for novelty, the doubt about both, which falls from 1 as the row is visited, and a trailing
+weight, which is a running mean of the task's.
 """
 
 import math
@@ -35,8 +36,8 @@ from twinsense.jit.simd import (
     where_positive,
 )
 
-TASK, NOVELTY, DOUBT = range(3)
-PLANES = 3
+TASK, NOVELTY, DOUBT, TRAILING = range(4)
+PLANES = 4
 
 
 class Pairs(State):
@@ -45,6 +46,7 @@ class Pairs(State):
     tables: Tables
     weights: Singles  # (rows, PLANES, outputs padded to whole vectors)
     hidden: Hidden  # it adds to the task's plane only
+    trailing_hidden: Hidden
     outputs: Unsaved[Singles]  # (PLANES, padded outputs); doubt is a mean, weighted by `shares`
     features: Unsaved[Features]
     priors: Unsaved[Floats]  # (GROUPS,), how much of a function each group is expected to hold
@@ -57,10 +59,12 @@ class Pairs(State):
         tables, width = Tables.of(categories, slots), padded(outputs)
         weights = aligned_zeros(_rows(categories, slots), PLANES, width)
         weights[0, DOUBT] = 1
+        layer = tables.single_row[FINE, 0], padded(units), width
         return cls(
             tables=tables,
             weights=weights,
-            hidden=Hidden.of(tables.single_row[FINE, 0], padded(units), width),
+            hidden=Hidden.of(*layer),
+            trailing_hidden=Hidden.of(*layer),
             outputs=aligned_zeros(PLANES, width),
             features=Features.of(len(categories), slots),
             priors=priors,
@@ -72,12 +76,12 @@ class Pairs(State):
     def nbytes(categories: Ints, outputs: int, slots: int, units: int) -> int:
         """Of the weights, which are nearly all of it."""
         inward = int(table_sizes(categories, slots)[0][COARSE].sum())
-        rows = (_rows(categories, slots) + KNOTS) * PLANES + padded(units)
-        return 4 * (rows * padded(outputs) + inward * padded(units))
+        rows = (_rows(categories, slots) + KNOTS) * PLANES + 2 * padded(units)
+        return 4 * (rows * padded(outputs) + 2 * inward * padded(units))
 
     @kernel
     def evaluate(self, readings: Floats) -> None:
-        """Fill `outputs`."""
+        """Fill `outputs`, but for the trailing plane."""
         self.tables.encode(readings, self.features)
         self.share_out()
         width = self.outputs.shape[1]
@@ -86,6 +90,19 @@ class Pairs(State):
         for lane in range(width - width % STRIP, width, LANES):
             self.add_up(lane, spread(0))
         self.hidden.add_outputs(self.features, self.outputs[TASK])
+
+    @kernel
+    def evaluate_trailing(self, readings: Floats) -> None:
+        """Fill that plane alone."""
+        features, weights, width = self.features, self.weights, self.outputs.shape[1]
+        self.tables.encode(readings, features)
+        for lane in range(0, width, LANES):
+            even = odd = spread(0)
+            for index in range(np.uint64(features.ends[GROUPS])):
+                row = load(weights, (features.rows[index] * PLANES + TRAILING) * width + lane)
+                even, odd = odd, multiply_add(features.strengths[index], row, even)
+            store(self.outputs, TRAILING * width + lane, even + odd)
+        self.trailing_hidden.add_outputs(features, self.outputs[TRAILING])
 
     @kernel
     def add_up(self, lane: int, zero: Any) -> None:

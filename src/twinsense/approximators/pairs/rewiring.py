@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twinsense.approximators.pairs.model import DOUBT, PLANES, TASK, Pairs
+from twinsense.approximators.pairs.model import DOUBT, PLANES, TASK, TRAILING, Pairs
 from twinsense.approximators.pairs.tables import (
     COARSE,
     FINE,
@@ -31,6 +31,7 @@ def connect(model: Pairs, sensor: int, spread: float, random: Random) -> None:
     for unit in range(inward.shape[1]):
         slope = spread * random.normal_pair()[0]
         for row in range(length):
+            model.trailing_hidden.inward[start + row, unit] = 0
             if tables.categories[sensor] > 2:
                 inward[start + row, unit] = spread * random.normal_pair()[0]
             else:
@@ -81,14 +82,14 @@ def link(model: Pairs, slot: int, first: int, second: int) -> None:
 def move_knots(model: Pairs, sensor: int, knots: Floats) -> None:
     """Give each of a sensor's new knots what was learned at its place."""
     tables, weights = model.tables, model.weights
-    old, doubt_from = tables.knots[sensor], DOUBT * weights.shape[2]
+    old, outputs = tables.knots[sensor], weights.shape[2]
     for level in (COARSE, FINE):
         length, start = tables.length[level, sensor], tables.single_row[level, sensor]
         moved = knots[:: INTERVALS[FINE] // INTERVALS[level]]
-        _resample(weights, start, 1, old, moved, doubt_from, model.line)
+        _resample(weights, start, 1, old, moved, outputs, model.line)
         if level == COARSE:
-            inward = model.hidden.inward
-            _resample(inward, start, 1, old, moved, inward.shape[1], model.line)
+            for inward in (model.hidden.inward, model.trailing_hidden.inward):
+                _resample(inward, start, 1, old, moved, 0, model.line)
         for slot in range(len(tables.partners)):
             first, second = tables.partners[slot, 0], tables.partners[slot, 1]
             if sensor != first and sensor != second:
@@ -97,7 +98,7 @@ def move_knots(model: Pairs, sensor: int, knots: Floats) -> None:
             along, between = (lines, 1) if sensor == first else (1, length)
             for line in range(lines):
                 start = tables.pair_row[level, slot] + line * between
-                _resample(weights, start, along, old, moved, doubt_from, model.line)
+                _resample(weights, start, along, old, moved, outputs, model.line)
     copy(knots, old)
 
 
@@ -108,10 +109,10 @@ def _resample(
     stride: int,
     old: Floats,
     new: Floats,
-    doubt_from: int,
+    doubts: int,
     line: Singles,
 ) -> None:
-    """Interpolate a line of rows anew. Doubt is whole in a row that lies wholly past the old."""
+    """Interpolate a line of rows anew. Its `doubts` are 1 in a row that lies past all the old."""
     width, last = weights.size // len(weights), len(new) - 1
     for row in range(len(new)):
         before = weights[start + row * stride].flat
@@ -126,7 +127,7 @@ def _resample(
             after[column] = line[below, column] + beyond * rise
         under = new[row] < old[0] and new[min(row + 1, last)] <= old[0]
         if under or (new[row] > old[-1] and new[max(row - 1, 0)] >= old[-1]):
-            for column in range(doubt_from, width):
+            for column in range(DOUBT * doubts, (DOUBT + 1) * doubts):
                 after[column] = 1
 
 
@@ -141,8 +142,9 @@ def _blank(weights: Singles, start: int, rows: int) -> None:
 @kernel
 def scale_task(model: Pairs, factor: float) -> None:
     """Multiply the task's outputs at every input."""
-    for output in range(model.outputs.shape[1]):
-        for row in range(len(model.weights)):
-            model.weights[row, TASK, output] *= factor
-        for unit in range(len(model.hidden.outward)):
-            model.hidden.outward[unit, output] *= factor
+    for plane, hidden in ((TASK, model.hidden), (TRAILING, model.trailing_hidden)):
+        for output in range(model.outputs.shape[1]):
+            for row in range(len(model.weights)):
+                model.weights[row, plane, output] *= factor
+            for unit in range(len(hidden.outward)):
+                hidden.outward[unit, output] *= factor

@@ -98,7 +98,7 @@ class Actor(State):
         for output in range(layout.means, layout.widths):
             for mean in self.tape.outputs[output]:
                 trim += min(abs(mean), 1.0) / (BATCH * len(layout.smooth))
-        return GAUSSIAN_ENTROPY + math.log(tuning.gentleness + tuning.boldness * trim)
+        return GAUSSIAN_ENTROPY + math.log(tuning.gentleness + tuning.trying * trim)
 
     @kernel
     def consult(self, batch: Batch, tape: Tape) -> None:

@@ -80,7 +80,7 @@ class NetworkPolicy(Policy):
             chances=np.zeros(options),
             picked=np.zeros(len(layout.stepped), np.int64),
         )
-        policy.start_actor(len(layout.smooth) ** -tuning.crowding)
+        policy.start_actor(1 / math.sqrt(len(layout.smooth)))
         return policy
 
     def is_sound(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.senses.influence import Influence
-from twinsense.agents.default.senses.past.inquirer import Inquirer
+from twinsense.agents.default.senses.past.inquirer import LENIENCE, Inquirer
 from twinsense.agents.default.senses.screening import ANCHORS, BLOCK, WINDOW, Screen
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.default.tuning import Tuning
@@ -20,7 +20,6 @@ from twinsense.random import Random
 WARM_UP = 128  # steps before the first review, and so before any learning
 SPAN = 8  # windows that evidence lasts for, and reviews that a bond does
 SLICES = 32  # steps over which a review of many sensors is spread
-LENIENCE = 3  # no evidence renews a slot's lease, so it is longer, and less influence will do
 MOST_CATEGORIES = 16  # that screening can see into
 
 
@@ -181,5 +180,5 @@ class Selector(State):
         if not self.wiring.inputs.is_used[sensor]:
             self.wiring.connect(memory, sensor, readings[sensor], random)
             self.admissions[sensor] += 1
-        usual = 1 if sensor < len(self.trusted) else LENIENCE
+        usual = 1 if sensor < len(self.trusted) else LENIENCE  # no evidence renews a slot's lease
         self.leases[sensor] = self.reviews + 1 + (usual << min(self.admissions[sensor], 30))

@@ -7,7 +7,7 @@ import numpy as np
 from twinsense.agents.default.tables.learner import TableLearner
 from twinsense.agents.default.tables.succession import take_over
 from twinsense.agents.keeper import Keeper, fill
-from twinsense.approximators.pairs import NOVELTY, TASK
+from twinsense.approximators.pairs import TRAILING
 from twinsense.approximators.pairs.tables import COARSE, FINE, NOBODY, PAIRED_CATEGORIES
 from twinsense.errors import CheckpointError
 from twinsense.formats.experience import Experience
@@ -20,7 +20,7 @@ IN_THE_RULE = {
     "policy.level",
     "policy.unit",
     "policy.beta",
-    *(f"policy.model.hidden.{name}" for name in ("inward", "outward")),
+    *(f"policy.model.trailing_hidden.{name}" for name in ("inward", "outward")),
     *(f"policy.model.tables.{name}" for name in ("knots", "resting", "in_use", "is_used", "used")),
     "policy.model.tables.flags",
     "policy.model.tables.flagged",
@@ -28,15 +28,19 @@ IN_THE_RULE = {
 
 
 class TableKeeper(Keeper):
-    """The task's rows that are not in use are cleared before they next are, so need no keeping."""
+    """The rule has the trailing weights.
+
+    Its rows that are not in use are cleared before they next are, so need no keeping.
+    """
 
     learner: TableLearner
 
     def rule(self) -> TableRule:
         """Its tables are views of the model's own rows."""
         policy = self.learner.policy
-        tables, hidden, outputs = policy.model.tables, policy.model.hidden, 1 + policy.alternatives
-        weights = policy.model.weights[:, TASK, :outputs]
+        tables, hidden = policy.model.tables, policy.model.trailing_hidden
+        outputs = 1 + policy.alternatives
+        weights = policy.model.weights[:, TRAILING, :outputs]
 
         def table(source: Array, start: int, *shape: int) -> Array:
             return source[start : start + np.prod(shape)].reshape(*shape, source.shape[1])
@@ -81,7 +85,7 @@ class TableKeeper(Keeper):
 
     def state(self) -> Arrays:
         saved = self.learner.saved()
-        saved["policy.model.weights"] = saved["policy.model.weights"][:, NOVELTY:]
+        saved["policy.model.weights"] = saved["policy.model.weights"][:, :TRAILING]
         return {name: array for name, array in saved.items() if name not in IN_THE_RULE}
 
     def adopt(self, rule: Rule) -> None:

@@ -13,8 +13,9 @@ from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.learner import Learner, Recollection
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import NONE, Transition
-from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, TRAILING
 from twinsense.approximators.pairs.rewiring import scale_task
+from twinsense.approximators.pairs.trailing import Trailing
 from twinsense.formats.policy import StoredActions
 from twinsense.jit import Floats, State, Unsaved, copy, kernel, same
 from twinsense.logs.reading import Reading
@@ -46,6 +47,7 @@ class TableLearner(Learner):
     selector: Selector
     sweep: Sweep
     has_unit: bool = False  # not until two rewards have differed
+    trailing: Trailing
     replays: Unsaved[int]
     update: Unsaved[Update]
     aside: Unsaved[Sweep]  # for a step on its own
@@ -70,6 +72,8 @@ class TableLearner(Learner):
             return
         self.follow_rewards(row)
 
+        deviation = self.rewards.believed(step.reward) - self.rewards.mean
+        self.pace.brace(deviation * self.has_unit / policy.unit)
         self.begin(self.aside, row)
         reward, td_error, novelty_error = self.replay(self.aside, row, PROPOSED)
         self.pace.record(td_error, reward, policy.model.outputs[DOUBT, 0])
@@ -91,6 +95,7 @@ class TableLearner(Learner):
             row = memory.rival = memory.any_keepsake(random)  # its novelty will be up to date
             self.begin(self.aside, row)
             self.replay(self.aside, row, random.below(2))
+        self.trailing.follow(policy.model, self.rewards.window() / 2)
 
     @kernel
     def follow_rewards(self, row: int) -> None:
@@ -101,6 +106,9 @@ class TableLearner(Learner):
         rewards.average(self.memory, row)
         if self.pace.steps % PACE_EVERY == 0:
             rewards.lengthen_horizon()
+        # The trailing V is not taught, so would not make up for a new level.
+        rise = (rewards.level() - policy.level) * self.has_unit / policy.unit
+        policy.model.weights[0, TRAILING, 0] -= rise
         policy.level, span = rewards.level(), rewards.high - rewards.low
         if 0 < span < policy.unit or (span > 0 and not self.has_unit):
             # If the unit was a wild reward's, all that was learned from that shrinks with it.

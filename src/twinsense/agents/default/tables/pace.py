@@ -28,9 +28,10 @@ class Pace(State):
     long_stake: float = 0.0
     long_error: float = 0.0
     long_square: float = 0.0  # of the TD error
-    stake_square: float = 0.0
+    spread: float = 0.0  # |reward - mean reward|
+    variance: float = 0.0  # of the reward
     clarity: float = 1.0  # below 1 where errors are noise
-    evenness: float = 1.0  # below 1 where a few of them dwarf the rest
+    evenness: float = 1.0  # below 1 where a few rewards dwarf the rest
     certainty: float = 0.0  # near 1 in a familiar life whose steps turn out as expected
     decay: float = 0.0
     hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
@@ -44,6 +45,22 @@ class Pace(State):
         return least >= 0 and 0 <= self.certainty <= 1 and 0 <= self.effort <= MOST_EFFORT
 
     @kernel
+    def brace(self, deviation: float) -> None:
+        """Take in a new reward's distance from the mean, before anything is learned from it.
+
+        A rare large one must not find the steps still large. It is luck unless the errors are
+        far smaller than such rewards, which are then explained, or far larger.
+        """
+        rate = 1 / min(self.steps + 1, LONG_RUN)
+        self.spread += rate * (abs(deviation) - self.spread)
+        self.variance += rate * (deviation**2 - self.variance)
+        square = self.long_square + rate * deviation**2
+        if self.variance > 0 and square > 0:
+            unexplained = min((square / self.variance) ** 4, self.variance / square)
+            evenness = self.tuning.evenness * self.spread**2 / self.variance
+            self.evenness = min(evenness, 1.0) ** unexplained
+
+    @kernel
     def record(self, td_error: float, reward: float, doubt: float) -> None:
         self.steps += 1
         lately, long_run = 1 / min(self.steps, self.tuning.lately), 1 / min(self.steps, LONG_RUN)
@@ -54,7 +71,6 @@ class Pace(State):
         self.highest_stake = max(self.stake, self.highest_stake * is_steady)
         self.long_stake += long_run * (abs(reward) - self.long_stake)
         self.long_error += long_run * (abs(td_error) - self.long_error)
-        self.stake_square += long_run * (reward**2 - self.stake_square)
         self.long_square += long_run * (td_error**2 - self.long_square)
 
     @kernel
@@ -79,7 +95,8 @@ class Pace(State):
         self.regret *= factor
         self.long_stake *= factor
         self.long_error *= factor
-        self.stake_square *= factor**2
+        self.spread *= factor
+        self.variance *= factor**2
         self.long_square *= factor**2
 
     @kernel
@@ -99,7 +116,7 @@ class Pace(State):
         young = youth * tuning.young_curiosity ** (1 - rewards.ending)
         settled = self.restless * self.familiarity() * (1 - dense) ** 2
         spent = self.regret / (tuning.allowance * self.long_stake + COLDEST)
-        lasting = tuning.settled_curiosity * self.sureness * settled / (1 + spent**4)
+        lasting = tuning.curiosity * self.sureness * settled / (1 + spent**4)
         curiosity = (scale if scale else 1.0) * (young + lasting)
         # Hope that is too faint to sway a choice is not worth the time that learning it takes.
         policy.curiosity = curiosity * (curiosity * policy.hope(self.doubt) > temperature)
@@ -114,7 +131,6 @@ class Pace(State):
 
         Errors that stay as large as the rewards' own spread are luck. Rewards that change by luck,
         and not with the state, are noise. It takes small steps and lasting scores to average out.
-        So does a rare large error, unless most of it has been explained.
 
         Pairs say all there is to say of two sensors, and heads gain from shared features.
         """
@@ -123,10 +139,6 @@ class Pace(State):
         luck = self.long_error / self.long_stake if self.long_error < self.long_stake else 1.0
         noise = (luck * max(eventful - rewards.smoothness, 0.0)) ** 2  # as a part of the variance
         self.clarity = min(math.sqrt(1 - noise * familiarity + tuning.floor), 1.0)
-        if self.long_square > 0:
-            evenness = tuning.evenness * self.long_error**2 / self.long_square
-            unexplained = self.long_square / max(self.stake_square, self.long_square)
-            self.evenness = evenness ** (unexplained**4)
         self.certainty = familiarity * (1 - eventful) * (1 - luck)
         self.decay = tuning.decay * rewards.changing**2 * (1 - noise)
         self.effort = max(MOST_EFFORT * eventful, 1 - familiarity, LEAST_EFFORT)

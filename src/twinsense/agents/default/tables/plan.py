@@ -13,6 +13,7 @@ from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tables.wiring import TableWiring
 from twinsense.approximators.pairs import Pairs
+from twinsense.approximators.pairs.trailing import Trailing
 from twinsense.jit import Ints
 
 
@@ -38,6 +39,7 @@ class TablePlan(Plan):
             pace=pace,
             selector=self._selector(TableWiring.of(model), heads, short_of_pairs),
             sweep=Sweep(task=Trace(), novelty=Trace()),
+            trailing=Trailing(),
             replays=settings.replays,
             update=Update.of(policy, pace, self.actions.ordered, rows / self.USUAL_MEMORY),
             aside=Sweep(task=Trace(), novelty=Trace()),

@@ -7,8 +7,14 @@ import numpy as np
 from twinsense.agents.default.guidance.leash import Leash
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.policy import Assessment, Policy
-from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, Pairs
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, TRAILING, Pairs
 from twinsense.jit import Bools, Floats, Unsaved, kernel
+
+
+@kernel
+def novelty(doubt: float) -> float:
+    """From 1 for what is wholly new. Tables share what they learn, so it fades far sooner."""
+    return doubt**4
 
 
 class TablePolicy(Policy):
@@ -57,7 +63,10 @@ class TablePolicy(Policy):
     def assess(self, readings: Floats, mask: Bools, assessment: Assessment) -> None:
         """The scores that it reports are Q = V + A, with the other heads following the policy."""
         scores, probabilities = self.scores[TASK], assessment.probabilities
-        self.look(readings)
+        if assessment.exploring:
+            self.look(readings)
+        else:
+            self.look_back(readings)
         self.leash.advise(readings, assessment.leeway)
         self.weigh(mask, assessment.exploring, probabilities)
         assessment.value = self.level + self.unit * self.values[TASK]
@@ -75,10 +84,19 @@ class TablePolicy(Policy):
         self.model.evaluate(readings)
         self.values[TASK] = outputs[TASK, 0]
         self.values[NOVELTY] = outputs[NOVELTY, 0] + self.hope(outputs[DOUBT, 0])
-        task, novelty, doubts = outputs[TASK, 1:], outputs[NOVELTY, 1:], outputs[DOUBT, 1:]
+        task, lure, doubts = outputs[TASK, 1:], outputs[NOVELTY, 1:], outputs[DOUBT, 1:]
         for option in range(len(self.blend)):
             self.scores[TASK, option] = task[option]
-            self.scores[NOVELTY, option] = novelty[option] + bonus * doubts[option] ** 4
+            self.scores[NOVELTY, option] = lure[option] + bonus * novelty(doubts[option])
+
+    @kernel
+    def look_back(self, readings: Floats) -> None:
+        """By the trailing weights, which err less and are slower to learn. They have no novelty."""
+        outputs = self.model.outputs[TRAILING]
+        self.model.evaluate_trailing(readings)
+        self.values[TASK] = outputs[0]
+        for option in range(len(self.blend)):
+            self.scores[TASK, option], self.scores[NOVELTY, option] = outputs[1 + option], 0.0
 
     @kernel
     def hope(self, doubt: float) -> float:

@@ -4,8 +4,9 @@ import numpy as np
 
 from twinsense.agents.default.senses.selection import SPAN, WARM_UP
 from twinsense.agents.default.tables.learner import TableLearner
+from twinsense.agents.default.tables.policy import novelty
 from twinsense.agents.transition import Transition
-from twinsense.approximators.pairs import DOUBT, TASK
+from twinsense.approximators.pairs import DOUBT, TASK, TRAILING
 from twinsense.approximators.pairs.rewiring import scale_task
 from twinsense.approximators.pairs.tables import COARSE, INTERVALS
 from twinsense.formats.experience import Experience
@@ -16,18 +17,21 @@ from twinsense.random import Random
 def take_over(learner: TableLearner, experience: Experience, steps: int) -> None:
     """The learner's policy is in place, and was learned in `steps` steps. Its answers stay."""
     policy, pace, selector = learner.policy, learner.pace, learner.selector
+    model, trailing = policy.model, policy.model.trailing_hidden
+    model.weights[:, TASK] = model.weights[:, TRAILING]
+    model.hidden.inward[:], model.hidden.outward[:] = trailing.inward, trailing.outward
     values, errors = _remember(learner, experience)
     if not len(values):
         return
     _change_units(learner, values)
     # Which rows were visited is not known, so all are as familiar as a coarse one.
     doubt = 1 / (1 + policy.tuning.visit * steps / INTERVALS[COARSE])
-    policy.model.weights[:, DOUBT] = doubt
+    model.weights[:, DOUBT] = doubt
     policy.exploring_beta = policy.beta
     stakes = experience.rewards - (1 - experience.discount * ~experience.terminated) * policy.level
     for error, stake in zip(errors / policy.unit, stakes / policy.unit, strict=True):
         pace.record(error, stake, doubt)
-    pace.novelty, pace.steps = doubt**4, max(steps - WARM_UP, 0)
+    pace.novelty, pace.steps = novelty(doubt), max(steps - WARM_UP, 0)
     selector.asleep[:] &= np.ptp(experience.readings, axis=0) == 0
     selector.reviews, selector.leases[:] = int(steps >= WARM_UP), SPAN
     selector.influence.survey(selector.wiring, learner.memory, pace.error)
@@ -69,5 +73,5 @@ def _change_units(learner: TableLearner, values: Floats) -> None:
     learner.has_unit = rewards.high > rewards.low
     level, unit = rewards.level(), rewards.high - rewards.low or policy.unit
     scale_task(policy.model, policy.unit / unit)
-    policy.model.weights[0, TASK, 0] += (policy.level - level) / unit
+    policy.model.weights[0, [TASK, TRAILING], 0] += (policy.level - level) / unit
     policy.level, policy.unit, policy.beta = level, unit, policy.beta * unit / policy.unit

@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 
 from twinsense.agents.default.tables.pace import Pace
-from twinsense.agents.default.tables.policy import TablePolicy
+from twinsense.agents.default.tables.policy import TablePolicy, novelty
 from twinsense.agents.default.tuning import Tuning
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
 from twinsense.jit import Bools, Floats, Ints, Singles, State, kernel
@@ -47,7 +47,7 @@ class Update(State):
     tuning: Tuning
     action: Action
     floor: float  # doubt that never goes
-    crowd: float  # heads share one reward, so each one's prior, lean and decay are divided by this
+    crowd: float  # heads share one reward, so each one's prior and decay are divided by this
     neighbourliness: Floats  # (heads,), the correlation of adjacent levels; 0 if they have no order
     probabilities: Floats  # (options,)
     slopes: Floats  # (options,), how each score should move to raise the action's advantage
@@ -86,7 +86,7 @@ class Update(State):
         value_error = td_error + discount * trace.later_errors
 
         value_prior, score_prior = self.priors(plane)
-        value_doubt, score_doubt = outputs[DOUBT, 0] + self.floor, self.aim()
+        value_doubt, score_doubt = outputs[DOUBT, 0] + self.floor, self.aim(plane)
         variance = 1 + value_prior * value_doubt + score_prior * score_doubt
         gain = (1 - tuning.staleness * staleness) / variance
         self.change[plane, 0] = gain * value_prior * value_error
@@ -115,8 +115,8 @@ class Update(State):
         if plane == NOVELTY:
             return usual, 1.0
         doubt = self.policy.model.outputs[DOUBT, 0]
-        for_value = max(min(pace.clarity, pace.evenness**2), doubt)
-        for_score = max(min(pace.clarity, pace.evenness), doubt) ** 2
+        clarity, care = max(pace.clarity, doubt), max(pace.evenness**2, novelty(doubt))
+        for_value, for_score = care * clarity, care * clarity**2
         handed = usual * pace.certainty * (1 - self.action.chance)
         return (usual - handed) * for_value, (1 + handed) * for_score / self.crowd
 
@@ -138,18 +138,19 @@ class Update(State):
         return 1 - min(chance / self.action.old_chance, 1.0)
 
     @kernel
-    def aim(self) -> float:
+    def aim(self, plane: int) -> float:
         """Fill `slopes` for the action last judged. Returns the doubt about its advantage.
 
         A sure policy has no slope at its favourite, so could never learn that it has gone bad.
-        The slope therefore leans toward what it would be under a uniform policy.
+        The slope therefore leans toward what it would be under a uniform policy: the more for
+        novelty, which a favourite always uses up.
 
         A guide may know what the readings do not show, which would pass for the effect of its
         actions. So under one, the slope is what was left to chance at the time.
         """
         heads, mask, slopes = self.policy.heads, self.action.mask, self.slopes
         doubts, doubt = self.policy.model.outputs[DOUBT, 1:], 0.0
-        lean, leash = self.tuning.lean / self.crowd, self.policy.leash
+        lean, leash = min(self.tuning.lean * (2 if plane == NOVELTY else 1), 1), self.policy.leash
         for head in range(heads.count):
             options, allowed = heads.span(head), 0
             for option in options:
@@ -199,7 +200,7 @@ class Update(State):
         """Of the action here, from 0 to 1."""
         summed = 0.0
         for option in self.action.taken:
-            summed += self.policy.model.outputs[DOUBT, 1 + option] ** 4
+            summed += novelty(self.policy.model.outputs[DOUBT, 1 + option])
         return summed / len(self.action.taken)
 
 

@@ -11,7 +11,7 @@ from twinsense.agents.default.senses.selection import WARM_UP
 from twinsense.agents.default.senses.wiring import Wiring
 from twinsense.agents.default.tables.knots import Surveyor, is_outside
 from twinsense.agents.default.tables.partners import Matchmaker
-from twinsense.approximators.pairs import NOVELTY, TASK, Pairs
+from twinsense.approximators.pairs import NOVELTY, TASK, TRAILING, Pairs
 from twinsense.approximators.pairs.rewiring import connect, disconnect
 from twinsense.jit import Bools, Floats, Unsaved, copy, kernel
 from twinsense.random import Random
@@ -23,7 +23,7 @@ class TableWiring(Wiring):
     matchmaker: Matchmaker
     model: Unsaved[Pairs]
     surveyor: Unsaved[Surveyor]
-    offset: Unsaved[Floats]  # (2, padded outputs)
+    offset: Unsaved[Floats]  # (planes, padded outputs)
 
     @classmethod
     def of(cls, model: Pairs) -> Self:
@@ -34,7 +34,7 @@ class TableWiring(Wiring):
             matchmaker=Matchmaker.of(len(tables.partners), len(tables.categories)),
             model=model,
             surveyor=Surveyor.of(),
-            offset=np.zeros((2, model.outputs.shape[1])),
+            offset=np.zeros(model.outputs.shape),
         )
 
     @kernel
@@ -56,15 +56,17 @@ class TableWiring(Wiring):
         copy(shares, self.matchmaker.influence)
         self.matchmaker.review(model)
         self.add_mean(memory, -1)
-        for plane in (TASK, NOVELTY):
+        for plane in (TASK, NOVELTY, TRAILING):
             for output in range(self.offset.shape[1]):
                 model.weights[0, plane, output] += self.offset[plane, output]
 
     @kernel
     def add_mean(self, memory: Memory, sign: int) -> None:
         for sample in range(BLOCK):
-            self.model.evaluate(memory.readings[memory.spread_row(sample)])
-            for plane in (TASK, NOVELTY):
+            readings = memory.readings[memory.spread_row(sample)]
+            self.model.evaluate(readings)
+            self.model.evaluate_trailing(readings)
+            for plane in (TASK, NOVELTY, TRAILING):
                 for output in range(self.offset.shape[1]):
                     self.offset[plane, output] += sign / BLOCK * self.model.outputs[plane, output]
 

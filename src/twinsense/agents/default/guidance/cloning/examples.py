@@ -23,6 +23,7 @@ MOST_SENSORS, MOST_CATEGORIES = 64, 1024  # that a habit reads, and that one of 
 EXACT, SURE = 2e-4, 1e-3  # a miss of this share of a range, or of the choices, is as good as none
 UNEXPLAINED = 1e-3  # so is this share of an action's variance
 WILD = 10.0  # usual ranges, beyond which a reading is a fault
+HEADROOM = 1.25  # so that no usual reading, however rare, is clipped as a habit's input
 LARGEST = 1e100  # so that a reading's square is finite
 
 Cue: TypeAlias = int | Slot
@@ -112,7 +113,7 @@ class Examples:
             low, high = np.quantile(reading, (0.001, 0.999))
             usual = reading.clip(low, high) if low < high else reading
             centre = float(usual.mean())
-            deviation = max(usual.std(), 1.25 * abs(usual - centre).max() / FARTHEST_INPUT)
+            deviation = max(usual.std(), HEADROOM * abs(usual - centre).max() / FARTHEST_INPUT)
             count = int(self.categories[cue]) if isinstance(cue, int) else 0
             scale = 1 / float(deviation) if deviation > 1 / LARGEST else 0.0
             inputs.append(Input(sensor=place, categories=count, centre=centre, scale=scale))

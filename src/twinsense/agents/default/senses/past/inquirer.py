@@ -23,6 +23,7 @@ LONGEST_SPAN = 12_288  # steps that an inquiry looks over
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 1024, 3072  # of those
 HORIZONS = (1, 4, 16)  # steps
 LONGEST_CALM = 1024  # steps that the first slot waits, after more sensors have come into use
+LENIENCE = 3  # how many times less will do, for a slot of the past and once there is one
 
 
 class Inquirer(State):
@@ -96,12 +97,12 @@ class Inquirer(State):
         self.is_inquiring = False
         sources, held = len(self.agenda.sources), slots.held()
         threshold = 2 * math.log(sources * CANDIDATES / LANES * OUTCOMES) + tuning.strictness
-        last, half = CANDIDATES + inquiry.strangers.count, tuning.first_news / 2
+        last, half = CANDIDATES + inquiry.strangers.count, tuning.least_news / 2
         stranger = inquiry.best(CANDIDATES, last, threshold, half, half)
-        least = tuning.more_news if held else tuning.first_news
+        least = tuning.least_news / (LENIENCE if held else 1)
         # If the present did not all fit, the past would stand in for the rest of it.
         has_room = held < len(slots.sources) and inquiry.present.plain < TERMS
-        candidate = inquiry.best(0, CANDIDATES * has_room, threshold, least, tuning.first_news)
+        candidate = inquiry.best(0, CANDIDATES * has_room, threshold, least, tuning.least_news)
         self.adjourn(memory, candidate != NONE)
         if stranger != NONE:
             return int(inquiry.strangers.sources[stranger - CANDIDATES])

@@ -18,6 +18,7 @@ FIRST_UNIT, FIRST_TERM = OUTCOMES, OUTCOMES + UNITS
 ROW = FIRST_TERM + TERMS
 LINKS = 3  # inputs of a unit
 RIDGE = 1e-4  # about the least that single precision bears
+WIDEST_BIAS, WIDEST_LINK = 1.2, 0.8  # of a random unit, so that it bends among usual readings
 
 
 class Present(State):
@@ -57,9 +58,10 @@ class Present(State):
         clear(self.links[: 1 + self.inputs.count])
         clear(self.rows)
         for unit in range(UNITS):
-            self.links[0, unit] = random.uniform(-1.2, 1.2)
+            self.links[0, unit] = random.uniform(-WIDEST_BIAS, WIDEST_BIAS)
             for _ in range(LINKS):
-                self.links[1 + random.below(self.inputs.count), unit] = random.uniform(-0.8, 0.8)
+                source = 1 + random.below(self.inputs.count)
+                self.links[source, unit] = random.uniform(-WIDEST_LINK, WIDEST_LINK)
 
     @kernel
     def describe(self, memory: Memory, row: int, place: int) -> bool:
