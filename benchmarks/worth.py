@@ -25,7 +25,6 @@ TABLES_PARTS = {
     "early-curiosity": {"young_curiosity": 0.0},
     "lasting-curiosity": {"curiosity": 0.0},
     "its-allowance": {"allowance": 1e9},
-    "returning-doubt": {"drift": 0.0},
     "enlivening": {"nudge": 0.0},
     "traces": {"trace": 0.0},
     "staleness": {"staleness": 0.0},
@@ -41,7 +40,7 @@ NETWORKS_PARTS = {
     "lookahead": {"lookahead": 0.0},
     "pessimism": {"pessimism": 0.0},
     "growing-horizon": {"growing_horizon": False},
-    "that-and-slow-noise": {"growing_horizon": False, "horizon": 1.0},
+    "that-and-slow-noise": {"growing_horizon": False, "foresight": 1.0},
     "weight-decay": {"shrinkage": 0.0},
     "trailing-weights": {"lag": 1.0},
     "the-past": {"past": False},
@@ -50,7 +49,7 @@ NETWORKS_PARTS = {
 FAMILIES = {"tables": TUNING, "networks": CONTINUOUS, "past": HIDDEN}
 """Where each group of constants can matter."""
 NETWORKS_CONSTANTS = {"step", "lag", "shrinkage", "youth", "lookahead", "pessimism"}
-NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "hottest"}
+NETWORKS_CONSTANTS |= {"huber", "first_spread", "cooling", "hottest", "foresight"}
 PASTS_CONSTANTS = {"least_news"}
 GROUPS = (
     {name: "tables" for name in CONSTANTS if name not in UNEXERCISED}

@@ -61,11 +61,11 @@ SLOW, QUICK = np.sin(np.arange(801) / 30), np.random.default_rng(0).normal(size=
     ],
 )
 def test_the_noise_is_standard_and_as_slow_as_the_plant(readings, terminated, in_stream, wanders):
-    """At its slowest, it has four equal parts that last from 1 step to `horizon`."""
+    """At its slowest, it has four equal parts that last from 1 step to `foresight`."""
     core = fed((*pair, 0.0, terminated, False) for pair in pairwise(readings)).core
     tempo, assessment = core.policy.tempo, core.policy.new_assessment(in_stream)
     noise = np.array([tempo.draw(assessment, 0, core.random) for _ in range(20_000)])
-    correlation = np.mean(1 - 1 / np.geomspace(1, tempo.tuning.horizon, 4)) if wanders else 0
+    correlation = np.mean(1 - 1 / np.geomspace(1, tempo.tuning.foresight, 4)) if wanders else 0
     assert (noise.mean(), noise.var()) == pytest.approx((0, 1), abs=0.08)
     assert np.corrcoef(noise[1:], noise[:-1])[0, 1] == pytest.approx(correlation, abs=0.06)
 

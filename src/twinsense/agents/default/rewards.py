@@ -132,7 +132,7 @@ class Rewards(State):
                 self.changing += ((jump > 0) - self.changing) / count
 
     @kernel
-    def lengthen_horizon(self) -> None:
+    def lengthen_horizon(self, first: float) -> None:
         """Rewards that follow the state smoothly already say where to go.
 
         A long horizon would at first bury that in the errors of V, so for them it grows slowly.
@@ -142,7 +142,7 @@ class Rewards(State):
         if self.distance > self.jump:
             changing = min(self.changing / (1 - self.ending + 1e-9), 1.0)
             self.smoothness = (1 - (self.jump / self.distance) ** 2) * changing
-        horizon = self.tuning.horizon + self.count / self.tuning.youth**self.smoothness
+        horizon = first + self.count / self.tuning.youth**self.smoothness
         growing = (1 - 1 / horizon) / (1 - self.ending + 1e-9)  # short episodes need no shortening
         self.discount = min(growing, self.gamma) if self.growing_horizon else self.gamma
 

@@ -22,8 +22,6 @@ class Tuning(State):
     """The evidence in one visit. TD targets are worth far less than independent samples."""
     floor: float = 0.022
     """Doubt that never goes, so that a plant can change. Life is familiar once less is left."""
-    drift: float = 4e-6
-    """The doubt that an option regains when it is passed over, so that it is tried again."""
     evenness: float = 22.0
     """Steps shrink once rewards' variance passes this x their spread^2: rare ones average out."""
     trace: Share = 0.85
@@ -46,12 +44,12 @@ class Tuning(State):
     """What novelty is then worth, in stakes, so that a wrong policy does not last."""
     allowance: float = 0.08
     """What that exploring may cost, as a part of what is usually at stake in a step."""
-    heat: float = 0.08
+    heat: float = 0.06
     """The temperature, in errors: options that differ by less than the noise are all tried."""
 
     # The horizon, and running means.
-    horizon: float = 22.0
-    """Steps that it looks ahead at first, and the most that a continuous head's noise lasts."""
+    horizon: float = 10.0
+    """Steps that the tables look ahead at first: a longer view would be lost in V's errors."""
     youth: float = 10000.0
     """Steps in which it ages: a short horizon grows by one, and the networks grow calmer."""
     lately: float = 380.0
@@ -70,6 +68,8 @@ class Tuning(State):
     """How firmly each is held to that, against its own learning."""
 
     # The networks, for continuous actions.
+    foresight: float = 22.0
+    """Steps that they look ahead at first, and the most that their exploring noise lasts."""
     step: float = 0.0012
     """Adam's: small enough for a trailing policy to be steady."""
     lag: Share = 0.035

@@ -84,7 +84,7 @@ class NetworkLearner(Learner):
         rewards.average(self.memory, row)
         if rewards.differ() and not differed:
             self.critics.forget()
-        rewards.lengthen_horizon()
+        rewards.lengthen_horizon(self.tuning.foresight)
         if rewards.ending:  # however smooth the rewards, it must see an episode's end coming
             rewards.discount = min(max(rewards.discount, 1 - rewards.ending / 2), rewards.gamma)
         self.policy.level = rewards.level()

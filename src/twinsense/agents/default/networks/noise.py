@@ -55,7 +55,7 @@ class Tempo(State):
     @kernel
     def draw(self, assessment: Wandering, index: int, random: Random) -> float:
         """A standard normal value for one head."""
-        slowest = min(max(self.change**STEEPNESS, 1 / self.tuning.horizon), 1.0)
+        slowest = min(max(self.change**STEEPNESS, 1 / self.tuning.foresight), 1.0)
         noise, summed, lost = assessment.noise, 0.0, 1.0
         for scale in range(SCALES):
             kept = (1 - lost) * assessment.in_stream

@@ -105,7 +105,7 @@ class TableLearner(Learner):
             rewards.average(self.memory, rewards.count)
         rewards.average(self.memory, row)
         if self.pace.steps % PACE_EVERY == 0:
-            rewards.lengthen_horizon()
+            rewards.lengthen_horizon(policy.tuning.horizon)
         # The trailing V is not taught, so would not make up for a new level.
         rise = (rewards.level() - policy.level) * self.has_unit / policy.unit
         policy.model.weights[0, TRAILING, 0] -= rise

@@ -14,6 +14,7 @@ from typing import Self
 
 import numpy as np
 
+from twinsense.agents.default.rewards import LONG_RUN
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy, novelty
 from twinsense.agents.default.tuning import Tuning
@@ -188,12 +189,12 @@ class Update(State):
 
     @kernel
     def visit(self) -> None:
-        """Count the action as tried here, and the other options as passed over."""
+        """Count the action as tried here, and the other options as passed over, to be tried again."""
         self.moved[:] = 0
         self.moved[0] = self.tuning.visit
         for option in self.action.taken:
             self.moved[1 + option] = self.tuning.visit
-        self.policy.model.visit(self.moved, self.tuning.drift)
+        self.policy.model.visit(self.moved, 1 / LONG_RUN)
 
     @kernel
     def novelty(self) -> float:
