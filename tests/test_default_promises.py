@@ -114,6 +114,20 @@ def test_a_rare_penalty_that_recurs_counts_in_full():
     assert mostly(share_safe) > 0.85
 
 
+def test_a_rare_penalty_counts_at_every_reading():
+    """Were the first few to be learned where they happened to fall, the rest would seem safe."""
+
+    def pay(observation, short_cut, source):
+        return short_cut * (1 - 3000 * (source.random() < 1 / 700))
+
+    def share_safe(seed):
+        env = Bandit(Box(0, 1, (1,)), Discrete(2), pay)
+        ts.train(agent := default(env, seed), env, 40_000, seed=seed)
+        return np.mean(agent.predict(np.linspace(0, 1, 50)[:, None], deterministic=True)[0] == 0)
+
+    assert mostly(share_safe) > 0.9
+
+
 def frozen_return(seed, task, steps, episodes=1, **settings):
     agent = default(env := gym.make(task), seed, **settings)
     ts.train(agent, env, steps, seed=seed)

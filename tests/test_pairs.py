@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from helpers import differences
 
-from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, Pairs, rewiring
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, TRAILING, Pairs, rewiring
 from twinsense.approximators.pairs.tables import COARSE, FINE, place_among
+from twinsense.approximators.pairs.trailing import Trailing
 from twinsense.random import Random
 
 EVEN = np.linspace(-2, 2, 17)
@@ -59,6 +60,22 @@ def test_doubt_returns_to_an_output_that_is_passed_over():
     model.visit(padded(1, 3), 0.2)
     model.visit(padded(2, 0), 0.2)
     assert outputs(model, [1, -2, 1])[DOUBT] == pytest.approx([1 / 4, 1 / 4 + 0.2 * 3 / 4])
+
+
+@pytest.mark.parametrize(("window", "steps", "share"), [(1, 16, 1), (256, 128, 1 - 0.75**2)])
+def test_trailing_weights_move_a_quarter_of_the_way_four_times_a_window(window, steps, share):
+    model, trailing, source = model_of(units=8), Trailing(), np.random.default_rng(0)
+    model.weights[:, TASK] = source.normal(size=model.weights[:, TASK].shape)
+    model.hidden.outward[:] = source.normal(size=model.hidden.outward.shape)
+    model.hidden.inward[0] = model.trailing_hidden.inward[0] = 0
+    for _ in range(steps):
+        trailing.follow(model, float(window))
+    for leader, follower in [
+        (model.weights[:, TASK], model.weights[:, TRAILING]),
+        (model.hidden.inward, model.trailing_hidden.inward),
+        (model.hidden.outward, model.trailing_hidden.outward),
+    ]:
+        np.testing.assert_allclose(follower, share * leader, atol=1e-6)
 
 
 def test_tables_move_along_their_gradient():

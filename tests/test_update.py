@@ -16,7 +16,7 @@ from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
 from twinsense.agents.transition import Transition
-from twinsense.approximators.pairs import DOUBT, TASK, Pairs
+from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, Pairs
 from twinsense.approximators.pairs.tables import Tables
 from twinsense.random import Random
 
@@ -61,10 +61,11 @@ def test_the_hidden_units_serve_the_scores_and_not_the_value():
     assert moved.tolist() == [False, True, True]
 
 
-def test_rare_errors_slow_the_value_as_much_as_the_scores():
+@pytest.mark.parametrize(("doubt", "care"), [(0.0, 0.01), (0.5, 1 / 16), (1.0, 1.0)])
+def test_rare_rewards_slow_the_value_as_much_as_the_scores_unless_the_state_is_new(doubt, care):
     update = update_for(2, value_prior=8)
-    update.pace.evenness = 0.1
-    assert update.priors(TASK) == pytest.approx((0.08, 0.01))
+    update.pace.evenness, update.policy.model.outputs[DOUBT, 0] = 0.1, doubt
+    assert update.priors(TASK) == pytest.approx((8 * care, care))
 
 
 def test_in_a_predictable_life_an_unusual_actions_score_takes_the_values_step():
@@ -94,20 +95,35 @@ def test_steps_suit_what_is_luck(error, changing, smoothness, clarity, decay, ce
     assert (pace.clarity, pace.decay, pace.certainty) == pytest.approx((clarity, decay, certainty))
 
 
-@pytest.mark.parametrize(("stake_square", "evenness"), [(50, 0.01), (100, 0.01), (200, 0.75)])
-def test_rare_errors_shrink_the_steps_unless_they_have_been_explained(stake_square, evenness):
-    """Half of the squares is explained in the last case, and 0.01^(1 / 16) is 0.75."""
-    update = update_for(2, evenness=1.0)
-    pace = update.pace
-    pace.long_error, pace.long_square, pace.stake_square = 1.0, 100.0, stake_square
-    pace.set_steps(update.policy, Rewards.of(0.99, True, update.tuning))
-    assert pace.evenness == pytest.approx(evenness, abs=1e-3)
+@pytest.mark.parametrize(("square", "power"), [(100, 1), (50, 1 / 16), (400, 1 / 4)])
+def test_rare_rewards_shrink_the_steps_if_they_account_for_the_errors(square, power):
+    """In the second case half of their variance is explained. In the third, errors dwarf it."""
+    pace = update_for(2, evenness=1.0).pace
+    pace.steps, pace.spread, pace.variance, pace.long_square = 10**5, 1.0, 100.0, square
+    pace.brace(1.0)
+    assert pace.evenness == pytest.approx(0.01**power, rel=1e-3)
+
+
+def test_the_steps_shrink_before_the_first_rare_reward_is_learned_from():
+    """One of 1,000 in 1,000 steps has a spread of 1 and a variance of 1,000."""
+    pace = update_for(2, evenness=20.0).pace
+    pace.steps = 999
+    pace.brace(-1000.0)
+    assert pace.evenness == pytest.approx(20 / 1000)
+
+
+@pytest.mark.parametrize(("plane", "slope"), [(TASK, 0.1), (NOVELTY, 0.2)])
+def test_a_sure_policy_still_has_a_slope_at_its_favourite(plane, slope):
+    update = update_for(2, lean=0.2)
+    update.probabilities[0] = 1
+    update.aim(plane)
+    assert update.slopes == pytest.approx([slope, -slope])
 
 
 def test_a_levels_lesson_reaches_its_neighbours():
     update = update_for(5, ordered=True, neighbourliness=0.4, lean=0)
     update.probabilities[0], update.action.taken[0] = 1, 3
-    update.aim()
+    update.aim(TASK)
     levels = np.arange(5)
     correlations = np.exp(-abs(levels[:, None] - levels) / (0.4 * 5))
     assert update.slopes == pytest.approx(correlations @ [-1, 0, 0, 1, 0])
