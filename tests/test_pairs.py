@@ -26,6 +26,7 @@ def model_of(units=0):
 
 def outputs(model, readings=POINT):
     model.evaluate(np.array(readings, float))
+    model.evaluate_trailing(np.array(readings, float))
     return model.outputs[:, :2].astype(float)
 
 
@@ -65,7 +66,8 @@ def test_doubt_returns_to_an_output_that_is_passed_over():
 @pytest.mark.parametrize(("window", "steps", "share"), [(1, 16, 1), (256, 128, 1 - 0.75**2)])
 def test_trailing_weights_move_a_quarter_of_the_way_four_times_a_window(window, steps, share):
     model, trailing, source = model_of(units=8), Trailing(), np.random.default_rng(0)
-    model.weights[:, TASK] = source.normal(size=model.weights[:, TASK].shape)
+    tables = model.weights[: model.tables.couple_row, TASK]  # it has no flags
+    tables[:] = source.normal(size=tables.shape)
     model.hidden.outward[:] = source.normal(size=model.hidden.outward.shape)
     model.hidden.inward[0] = model.trailing_hidden.inward[0] = 0
     for _ in range(steps):
@@ -126,8 +128,9 @@ def test_what_was_learned_stays_when_knots_move():
 
 def test_scaling_the_task_leaves_novelty_alone():
     model, source = model_of(units=8), np.random.default_rng(0)
-    for weights in (model.weights, model.hidden.inward, model.hidden.outward):
+    for weights in (model.weights, model.hidden.outward, model.trailing_hidden.outward):
         weights[...] = source.normal(size=weights.shape)
+    model.hidden.inward[0] = model.trailing_hidden.inward[0] = 1
     before = outputs(model)
     rewiring.scale_task(model, 0.25)
-    assert outputs(model) == pytest.approx(before * [[0.25], [1], [1]], rel=1e-5)
+    assert outputs(model) == pytest.approx(before * [[0.25], [1], [1], [0.25]], rel=1e-5)

@@ -16,6 +16,7 @@ from twinsense import formats, storage
 from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.presets import QSettings
 from twinsense.approximators.linear import Linear, LinearPlan
+from twinsense.approximators.pairs.trailing import start_from_trailing
 from twinsense.formats.tables import Flags, Pair, Single, TableRule
 
 PLANE = Box(-2, 2, (2,), np.float64)
@@ -51,10 +52,9 @@ def assert_agrees(agent, path, mask=None):
     answers = formats.compute_policy(path, rows, True if mask is None else mask)
     assert np.ptp(answers.scores, axis=0).max() > 1e-4
     incurious = copy.deepcopy(agent)
-    if isinstance(
-        agent.core.policy, TablePolicy
-    ):  # novelty is the learner's, and no part of the stored policy
-        policy = incurious.core.policy
+    if isinstance(policy := incurious.core.policy, TablePolicy):
+        # Novelty and the present weights are the learner's, and no part of the stored policy.
+        start_from_trailing(policy.model)
         policy.curiosity, policy.exploring_beta = 0.0, policy.beta
     for observation, value, scores, probabilities, action in zip(
         observations, *answers, strict=True

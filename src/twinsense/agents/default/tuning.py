@@ -28,7 +28,7 @@ class Tuning(State):
     """V's lambda: it carries a late reward back along the steps that led to it."""
     staleness: Share = 0.6
     """The part of its weight that an action loses once the policy would no longer take it."""
-    lean: Share = 0.19
+    lean: Share = 0.2
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
     decay: float = 0.22
     """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""
@@ -41,9 +41,9 @@ class Tuning(State):
     young_curiosity: float = 300.0
     """At first, novelty outweighs any cost seen so far, so a reward beyond a cost is found."""
     curiosity: float = 3.2
-    """What novelty is then worth, in stakes, so that a wrong policy does not last."""
-    allowance: float = 0.08
-    """What that exploring may cost, as a part of what is usually at stake in a step."""
+    """What it is worth to young networks, and to familiar tables: no wrong policy should last."""
+    allowance: float = 0.05
+    """What the tables' exploring may then cost, as a part of what is usually at stake in a step."""
     heat: float = 0.06
     """The temperature, in errors: options that differ by less than the noise are all tried."""
 

@@ -29,6 +29,13 @@ class Trailing(State):
         self.phase = end % 1
 
 
+def start_from_trailing(model: Pairs) -> None:
+    """Set the task's weights to the trailing ones."""
+    hidden, trailing = model.hidden, model.trailing_hidden
+    model.weights[:, TASK] = model.weights[:, TRAILING]
+    hidden.inward[:], hidden.outward[:] = trailing.inward, trailing.outward
+
+
 @kernel
 def _follow_part(model: Pairs, part: int, rate: np.float32) -> None:
     """The bias and the hidden units; then each pair slot, sensor in use, and flag."""

@@ -106,9 +106,7 @@ class TableLearner(Learner):
         rewards.average(self.memory, row)
         if self.pace.steps % PACE_EVERY == 0:
             rewards.lengthen_horizon(policy.tuning.horizon)
-        # The trailing V is not taught, so would not make up for a new level.
-        rise = (rewards.level() - policy.level) * self.has_unit / policy.unit
-        policy.model.weights[0, TRAILING, 0] -= rise
+        rise, old_unit = (rewards.level() - policy.level) * self.has_unit, policy.unit
         policy.level, span = rewards.level(), rewards.high - rewards.low
         if 0 < span < policy.unit or (span > 0 and not self.has_unit):
             # If the unit was a wild reward's, all that was learned from that shrinks with it.
@@ -117,6 +115,8 @@ class TableLearner(Learner):
             scale_task(policy.model, policy.unit / span)
             self.pace.rescale(policy.unit / span)
             policy.unit, self.sweep.remaining = span, 0
+        # The trailing V is not taught, so would not make up for a new level by itself.
+        policy.model.weights[0, TRAILING, 0] -= rise / max(old_unit, policy.unit)
 
     @kernel
     def step_back(self, random: Random) -> int:

@@ -9,6 +9,7 @@ from twinsense.agents.transition import Transition
 from twinsense.approximators.pairs import DOUBT, TASK, TRAILING
 from twinsense.approximators.pairs.rewiring import scale_task
 from twinsense.approximators.pairs.tables import COARSE, INTERVALS
+from twinsense.approximators.pairs.trailing import start_from_trailing
 from twinsense.formats.experience import Experience
 from twinsense.jit import Floats
 from twinsense.random import Random
@@ -17,19 +18,19 @@ from twinsense.random import Random
 def take_over(learner: TableLearner, experience: Experience, steps: int) -> None:
     """The learner's policy is in place, and was learned in `steps` steps. Its answers stay."""
     policy, pace, selector = learner.policy, learner.pace, learner.selector
-    model, trailing = policy.model, policy.model.trailing_hidden
-    model.weights[:, TASK] = model.weights[:, TRAILING]
-    model.hidden.inward[:], model.hidden.outward[:] = trailing.inward, trailing.outward
+    start_from_trailing(policy.model)
     values, errors = _remember(learner, experience)
     if not len(values):
         return
     _change_units(learner, values)
     # Which rows were visited is not known, so all are as familiar as a coarse one.
     doubt = 1 / (1 + policy.tuning.visit * steps / INTERVALS[COARSE])
-    model.weights[:, DOUBT] = doubt
+    policy.model.weights[:, DOUBT] = doubt
     policy.exploring_beta = policy.beta
     stakes = experience.rewards - (1 - experience.discount * ~experience.terminated) * policy.level
-    for error, stake in zip(errors / policy.unit, stakes / policy.unit, strict=True):
+    deviations = experience.rewards - learner.rewards.mean
+    for error, stake, deviation in np.column_stack([errors, stakes, deviations]) / policy.unit:
+        pace.brace(deviation)
         pace.record(error, stake, doubt)
     pace.novelty, pace.steps = novelty(doubt), max(steps - WARM_UP, 0)
     selector.asleep[:] &= np.ptp(experience.readings, axis=0) == 0

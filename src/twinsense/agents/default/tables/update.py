@@ -189,7 +189,7 @@ class Update(State):
 
     @kernel
     def visit(self) -> None:
-        """Count the action as tried here, and the other options as passed over, to be tried again."""
+        """Count the action as tried here, and the other options as due for another try."""
         self.moved[:] = 0
         self.moved[0] = self.tuning.visit
         for option in self.action.taken:
