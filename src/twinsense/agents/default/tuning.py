@@ -28,7 +28,7 @@ class Tuning(State):
     """V's lambda: it carries a late reward back along the steps that led to it."""
     staleness: Share = 0.6
     """The part of its weight that an action loses once the policy would no longer take it."""
-    lean: Share = 0.2
+    lean: Share = 0.4
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
     decay: float = 0.22
     """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""

@@ -24,7 +24,7 @@ class Pace(State):
     sureness: float = 0.0  # the action's chance, had the policy not been exploring
     stake: float = 0.0  # |reward - what the policy's level expects|
     highest_stake: float = 0.0
-    regret: float = 0.0  # what exploring costs a step, once life is familiar
+    regret: float = 0.0  # what exploring costs a step, once it is bored
     long_stake: float = 0.0
     long_error: float = 0.0
     long_square: float = 0.0  # of the TD error
@@ -36,7 +36,7 @@ class Pace(State):
     decay: float = 0.0
     hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
     effort: float = 1.0  # replays, for each one of the setting's
-    restless: Unsaved[bool] = True  # whether curiosity returns when life has become familiar
+    restless: Unsaved[bool] = True  # whether curiosity returns with boredom
     tuning: Unsaved[Tuning]
 
     def is_sound(self) -> bool:
@@ -80,12 +80,18 @@ class Pace(State):
         self.novelty_error += lately * (abs(td_error) - self.novelty_error)
         self.novelty += lately * (novelty - self.novelty)
         self.sureness += lately * (chance - self.sureness)
-        self.regret += (max(-merit, 0.0) * self.familiarity() - self.regret) / EXPEDITION
+        self.regret += (max(-merit, 0.0) * self.boredom() - self.regret) / EXPEDITION
 
     @kernel
     def familiarity(self) -> float:
         """From 0 while recent steps have been new, to 1 when they have not."""
         return 1 / (1 + (self.doubt / self.tuning.floor) ** 2)
+
+    @kernel
+    def boredom(self) -> float:
+        """As `familiarity`, but new steps that turn out just as expected are no news either."""
+        surprise = self.error / self.highest_stake if self.highest_stake else 1.0
+        return 1 / (1 + (min(self.doubt, surprise) / self.tuning.floor) ** 2)
 
     @kernel
     def rescale(self, factor: float) -> None:
@@ -101,7 +107,7 @@ class Pace(State):
 
     @kernel
     def set_exploration(self, policy: TablePolicy, rewards: Rewards) -> None:
-        """Curiosity starts high, and returns to a sure policy in a familiar life while it is cheap.
+        """Curiosity starts high, and returns to a sure policy that is bored, while it is cheap.
 
         It is measured against the rewards' range, which one rare reward sets, and what is at
         stake in a usual step. Until two rewards have differed, any size will do. No reward lies
@@ -114,7 +120,7 @@ class Pace(State):
         scale = math.sqrt((rewards.high - rewards.low) / policy.unit * self.highest_stake)
         youth = math.exp(-self.steps / tuning.lately)
         young = youth * tuning.young_curiosity ** (1 - rewards.ending)
-        settled = self.restless * self.familiarity() * (1 - dense) ** 2
+        settled = self.restless * self.boredom() * (1 - dense) ** 2
         spent = self.regret / (tuning.allowance * self.long_stake + COLDEST)
         lasting = tuning.curiosity * self.sureness * settled / (1 + spent**4)
         curiosity = (scale if scale else 1.0) * (young + lasting)

@@ -48,7 +48,7 @@ class Update(State):
     tuning: Tuning
     action: Action
     floor: float  # doubt that never goes
-    crowd: float  # heads share one reward, so each one's prior and decay are divided by this
+    crowd: float  # heads share one reward, so each one's prior, lean and decay are divided by this
     neighbourliness: Floats  # (heads,), the correlation of adjacent levels; 0 if they have no order
     probabilities: Floats  # (options,)
     slopes: Floats  # (options,), how each score should move to raise the action's advantage
@@ -143,15 +143,16 @@ class Update(State):
         """Fill `slopes` for the action last judged. Returns the doubt about its advantage.
 
         A sure policy has no slope at its favourite, so could never learn that it has gone bad.
-        The slope therefore leans toward what it would be under a uniform policy: the more for
-        novelty, which a favourite always uses up.
+        The slope therefore leans toward what it would be under a uniform policy: fully for novelty,
+        which a favourite always uses up, and by half or less for the task, which heads share.
 
         A guide may know what the readings do not show, which would pass for the effect of its
         actions. So under one, the slope is what was left to chance at the time.
         """
         heads, mask, slopes = self.policy.heads, self.action.mask, self.slopes
         doubts, doubt = self.policy.model.outputs[DOUBT, 1:], 0.0
-        lean, leash = min(self.tuning.lean * (2 if plane == NOVELTY else 1), 1), self.policy.leash
+        leash = self.policy.leash
+        lean = self.tuning.lean / (1.0 if plane == NOVELTY else max(self.crowd, 2.0))
         for head in range(heads.count):
             options, allowed = heads.span(head), 0
             for option in options:
