@@ -26,9 +26,16 @@ UNEXERCISED = {"leap", "gentleness", "trying", "margin", "scepticism"}
 @dataclass(frozen=True, kw_only=True)
 class Retuned(Default):
     constants: dict[str, float] = field(default_factory=dict)
+    trails: bool = True  # if not, the tables' trailing weights are a copy of their present ones
 
     def tuning(self):
         return Tuning(**self.constants)
+
+    def build(self, *arguments):
+        learner = super().build(*arguments)
+        if not self.trails:
+            learner.trailing.span = 0.0
+        return learner
 
 
 def maker(settings):

@@ -31,6 +31,7 @@ TABLES_PARTS = {
     "lean": {"lean": 0.0},
     "decay": {"decay": 0.0},
     "care-with-rare-errors": {"evenness": 1e9},
+    "trailing-weights": {"trails": False},
     "neighbouring-levels": {"neighbourliness": 1e-9},
 }
 NETWORKS_PARTS = {

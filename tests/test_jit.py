@@ -93,16 +93,17 @@ def test_subroutine_leaves_optimising_and_machine_code_to_the_outermost_kernel(m
     middle = kernel(lambda number: 2 * inner(number))
     outer = kernel(lambda number: middle(number) + inner(number))
     kernel(lambda: 0)()  # Numba builds its own libraries on first use
-    stages, finished = ("_optimize_final_module", "_finalize_final_module"), []
+    stages = []
 
-    def watched(stage):
-        run = getattr(codegen.CPUCodeLibrary, stage)
-        return lambda library: (finished.append(stage), run(library))
+    def watch(owner, stage):
+        run = getattr(owner, stage)
+        monkeypatch.setattr(owner, stage, lambda self: stages.append(stage) or run(self))
 
-    for stage in stages:
-        monkeypatch.setattr(codegen.CPUCodeLibrary, stage, watched(stage))
+    watch(codegen.CPUCodegen, "_function_pass_manager")
+    watch(codegen.CPUCodegen, "_module_pass_manager")
+    watch(codegen.CPUCodeLibrary, "_finalize_final_module")
     assert outer(3) == 12
-    assert tuple(finished) == stages
+    assert stages == ["_module_pass_manager", "_finalize_final_module"]
 
 
 @pytest.mark.parametrize("running", [True, False])

@@ -78,6 +78,16 @@ def test_wandering_patterns_lose_correlation_exponentially():
     assert (patterns[:-100] * patterns[100:]).mean() == pytest.approx(np.exp(-1), abs=0.02)
 
 
+def test_an_odd_number_of_units_and_the_largest_bytes_add_up_exactly():
+    """The first input lights hundreds of middle units, and three output units agree with all."""
+    network = SdnnPlan(400, 4, 7, (0.0, 1.0)).build(unit_cube(3), 1, np.random.default_rng(0))
+    point, weights = np.full(3, 0.3), network.synapses.weights
+    network.layer.encode(point, network.layer.blank())
+    x = plain_middle_layer(network.layer, point, 400)
+    weights[0], weights[4], weights[6] = 127 * x, 127 * x, -127 * x
+    np.testing.assert_array_equal(network.potentials[network.activate(point)], weights @ x)
+
+
 def test_block_training_equals_online_training():
     online, batched = (
         SdnnPlan(70, 4, 50, (0.0, 1.0)).build(unit_cube(2), 1, np.random.default_rng(0))

@@ -31,7 +31,7 @@ def update_for(options, ordered=False, **constants):
 
 
 def test_one_update_by_hand():
-    update = update_for(2, value_prior=2, floor=0.25, lean=0.5, staleness=0.5, trace=0.8)
+    update = update_for(2, value_prior=2, floor=0.25, lean=1.0, staleness=0.5, trace=0.8)
     policy, weights = update.policy, update.policy.model.weights[0]
     weights[TASK, :3], weights[DOUBT, :3] = [3, 1, 0], [0.25, 0.25, 0.75]
     update.pace.decay = 0.5
@@ -51,6 +51,28 @@ def test_one_update_by_hand():
     assert weights[TASK, :3] == pytest.approx([3 + learned, 1 + first, second])
     assert trace.next_value == pytest.approx(3 + learned)
     assert trace.later_errors == pytest.approx(0.8 * 0.5 * (3 - learned))
+
+
+@pytest.mark.parametrize(("row", "decays"), [(0, True), (-1, False)])
+def test_a_keepsake_lets_no_score_decay(row, decays):
+    """The action was sure and its outcome just as expected, so decay is all that can happen."""
+    learner = ts.make_agent("default", Discrete(1), Discrete(2), seed=0).core.learner
+    update, policy, memory = learner.update, learner.policy, learner.memory
+    policy.model.weights[0, TASK, 1], policy.beta, update.pace.decay = 1, 1e3, 0.5
+    memory.masks[:], memory.chances[:] = True, 1
+    policy.look(np.zeros(policy.model.tables.categories.shape))
+    learner.recall(row % len(memory.rewards), 0)
+    assert update.regress(TASK, 0.0, 0.0, Trace()) == pytest.approx(0)
+    assert (update.change[TASK, 1] < -1e-6) == decays
+
+
+@pytest.mark.parametrize(
+    ("doubt", "error", "stake", "boredom"),
+    [(0.1, 5.0, 1.0, 1 / 2), (0.9, 0.4, 2.0, 1 / 5), (0.3, 0.0, 0.0, 1 / 10)],
+)
+def test_it_is_bored_by_what_is_familiar_or_just_as_expected(doubt, error, stake, boredom):
+    pace = Pace(doubt=doubt, error=error, highest_stake=stake, tuning=Tuning(floor=0.1))
+    assert pace.boredom() == pytest.approx(boredom)
 
 
 def test_the_hidden_units_serve_the_scores_and_not_the_value():
@@ -112,10 +134,13 @@ def test_the_steps_shrink_before_the_first_rare_reward_is_learned_from():
     assert pace.evenness == pytest.approx(20 / 1000)
 
 
-@pytest.mark.parametrize(("plane", "slope"), [(TASK, 0.1), (NOVELTY, 0.2)])
-def test_a_sure_policy_still_has_a_slope_at_its_favourite(plane, slope):
-    update = update_for(2, lean=0.2)
-    update.probabilities[0] = 1
+@pytest.mark.parametrize(
+    ("plane", "crowd", "slope"),
+    [(TASK, 1, 0.1), (TASK, 2, 0.1), (TASK, 5, 0.04), (NOVELTY, 5, 0.2)],
+)
+def test_a_sure_policy_still_has_a_slope_at_its_favourite(plane, crowd, slope):
+    update = update_for(2, lean=0.4)
+    update.probabilities[0], update.crowd = 1, crowd
     update.aim(plane)
     assert update.slopes == pytest.approx([slope, -slope])
 

@@ -9,13 +9,14 @@ import numba
 
 from twinsense.errors import TwinsenseError
 from twinsense.jit import cache
+from twinsense.jit.pipeline import Pipeline
 from twinsense.jit.subroutines import Subroutine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it drops NaN checks, and reordered sums would let the two drivers drift apart.
 # No runtime (_nrt): kernels cannot allocate, and in return never count references.
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class Kernel:
@@ -35,7 +36,7 @@ class Kernel:
                 "twinsense cannot run with NUMBA_DISABLE_JIT set, because its kernels use machine "
                 "instructions that Python lacks; unset it. NUMBA_BOUNDSCHECK=1 checks their indices"
             )
-        dispatcher = numba.njit(**OPTIONS)(self.function)
+        dispatcher = numba.njit(pipeline_class=Pipeline, **OPTIONS)(self.function)
         if cache.is_ours(self.function) and not self.function.__closure__:  # its name is its key
             dispatcher._cache = cache.DiskCache(self.function)
         return dispatcher

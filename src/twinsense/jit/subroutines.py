@@ -1,9 +1,4 @@
-"""Kernels as other kernels call them.
-
-Numba would optimise a callee, and emit its machine code, at every level of the call tree. Here it
-is only translated and linked into its caller. The kernel that Python calls is then optimised once,
-as a whole, which halves the time to compile.
-"""
+"""Kernels as other kernels call them."""
 
 import contextlib
 import gc
@@ -13,12 +8,13 @@ from typing import Any
 
 from numba import types
 from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
-FOR_KERNELS_ONLY = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+from twinsense.jit.pipeline import Pipeline
+
+FOR_KERNELS_ONLY = {"nopython": True, "no_cpython_wrapper": True}
 
 
 @contextlib.contextmanager
@@ -31,14 +27,6 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_running:
             gc.enable()
-
-
-class _Unoptimised(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
 
 class Subroutine:
@@ -59,10 +47,9 @@ class Subroutine:
             cpu_target.options.parse_as_flags(flags, self._options)
             flags.no_compile = True
             typing, target = cpu_target.typing_context, cpu_target.target_context
-            library = _Unoptimised(target.codegen(), self._function.__name__)
             with _collector_paused():
                 self._translations[arguments] = compiler.compile_extra(
-                    typing, target, self._function, arguments, None, flags, {}, library
+                    typing, target, self._function, arguments, None, flags, {}, None, Pipeline
                 )
         return self._translations[arguments].signature.replace(
             pysig=inspect.signature(self._function)

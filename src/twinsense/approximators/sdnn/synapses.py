@@ -19,32 +19,52 @@ from twinsense.errors import DivergenceError
 from twinsense.jit import Ints, State, Unsaved, Words, copy, kernel
 from twinsense.jit.simd import lowest_one
 
-JOURNAL_INPUTS = 512
+JOURNAL_INPUTS = 256
 JOURNAL_CORRECTIONS = 32 * JOURNAL_INPUTS
 LARGEST_WEIGHT = 2**15 - 1 - JOURNAL_INPUTS  # a full journal cannot wrap it round
 BYTE = 127
 ROWS_A_SUM = 256  # this many bytes always fit in 16 bits
+ZERO = 128  # the byte of a weight of 0
+TILE = 128  # middle units
 
 
 class Snapshot(State):
-    """Weights by middle unit, with their product with the last input."""
+    """Weights by middle unit, with their product with the last input.
 
-    rows: NDArray[np.int8]  # (middle units, output units)
+    A number holds two bytes: a unit's of the first half, and above that its twin's of the second.
+    """
+
+    rows: NDArray[np.uint16]  # (middle units, half the output units)
     activity: Words  # (2, words), the last input
-    potentials: Ints  # (output units,)
+    potentials: Ints  # (2 * that half,)
     risen: Ints  # middle units whose output rose by 1; one that rose by 2 is listed twice
     fallen: Ints
-    sums: NDArray[np.int16]  # (output units,)
+    sums: NDArray[np.uint16]  # (2, that half), of whole numbers and of upper bytes
+
+    @classmethod
+    def of(cls, layer: MiddleLayer, outputs: int) -> Self:
+        """One that has yet to be taken."""
+        middle, half = int(layer.first_unit[-1]), -(-outputs // 2)
+        return cls(
+            rows=np.zeros((middle, half), np.uint16),
+            activity=layer.blank(),
+            potentials=np.zeros(2 * half, np.int64),
+            risen=np.zeros(2 * middle, np.int64),
+            fallen=np.zeros(2 * middle, np.int64),
+            sums=np.zeros((2, half), np.uint16),
+        )
 
     @kernel
     def retake(self, weights: NDArray[np.int16]) -> None:
         """Transpose, in tiles that stay in the cache. Wide units' bytes are never used."""
-        outputs, middle = weights.shape
-        for corner in range(0, middle, 64):
-            for output in range(outputs):
-                tile = weights[output, corner : corner + 64]
-                for offset in range(len(tile)):
-                    self.rows[np.uint64(corner + offset), np.uint64(output)] = tile[offset]
+        middle, half = self.rows.shape
+        for corner in range(0, middle, TILE):
+            tile = self.rows[corner : corner + TILE]
+            for unit in range(half):
+                twin = min(unit + half, len(weights) - 1)
+                lower, upper = weights[unit, corner:], weights[twin, corner:]
+                for row in range(len(tile)):
+                    tile[row, unit] = (lower[row] + ZERO) & 255 | (upper[row] + ZERO) << 8
         self.activity[:] = 0
         self.potentials[:] = 0
 
@@ -67,22 +87,28 @@ class Snapshot(State):
 
     @kernel
     def add_rows(self, units: Ints, sign: int) -> None:
-        rows, sums = self.rows, self.sums
+        """Whole numbers add more quickly than bytes widen. Their sums wrap, and lose nothing."""
+        rows, wholes, uppers = self.rows, self.sums[0], self.sums[1]
+        first_half, second_half = self.potentials, self.potentials[len(wholes) :]
         for start in range(0, len(units), ROWS_A_SUM):
             batch = units[start : start + ROWS_A_SUM]
             in_fours = len(batch) - len(batch) % 4
-            sums[:] = 0
+            wholes[:] = uppers[:] = 0
             for index in range(0, in_fours, 4):
                 a, b = rows[batch[index]], rows[batch[index + 1]]
                 c, d = rows[batch[index + 2]], rows[batch[index + 3]]
-                for output in range(len(sums)):
-                    sums[output] += a[output] + b[output] + c[output] + d[output]
+                for unit in range(len(wholes)):
+                    w, x, y, z = a[unit], b[unit], c[unit], d[unit]
+                    wholes[unit] += w + x + y + z
+                    uppers[unit] += (w >> 8) + (x >> 8) + (y >> 8) + (z >> 8)
             for index in range(in_fours, len(batch)):
-                row = rows[batch[index]]
-                for output in range(len(sums)):
-                    sums[output] += row[output]
-            for output in range(len(sums)):
-                self.potentials[output] += sign * sums[output]
+                for unit, whole in enumerate(rows[batch[index]]):
+                    wholes[unit] += whole
+                    uppers[unit] += whole >> 8
+            for unit in range(len(wholes)):
+                lower, upper = np.uint16(wholes[unit] - (uppers[unit] << 8)), uppers[unit]
+                first_half[unit] += sign * (np.int64(lower) - ZERO * len(batch))
+                second_half[unit] += sign * (np.int64(upper) - ZERO * len(batch))
 
 
 @kernel
@@ -114,14 +140,7 @@ class Synapses(State):
         middle = int(layer.first_unit[-1])
         return cls(
             weights=source.integers(-5, 6, (outputs, middle), np.int16),
-            snapshot=Snapshot(
-                rows=np.zeros((middle, outputs), np.int8),
-                activity=layer.blank(),
-                potentials=np.zeros(outputs, np.int64),
-                risen=np.zeros(2 * middle, np.int64),
-                fallen=np.zeros(2 * middle, np.int64),
-                sums=np.zeros(outputs, np.int16),
-            ),
+            snapshot=Snapshot.of(layer, outputs),
             wide_units=np.zeros(outputs, np.int64),
             journal_inputs=layer.blank(JOURNAL_INPUTS),
             journal_starts=np.zeros(JOURNAL_INPUTS + 1, np.int64),
@@ -161,7 +180,7 @@ class Synapses(State):
     def multiply(self, layer: MiddleLayer, activity: Words, potentials: Ints) -> None:
         """potentials = weights . activity"""
         self.snapshot.move_to(activity, layer.first_unit)
-        copy(self.snapshot.potentials, potentials)
+        copy(self.snapshot.potentials[: len(potentials)], potentials)
         self.catch_up(activity, potentials, 0)
         if self.wide_count:
             layer.unpack(activity, self.unpacked)

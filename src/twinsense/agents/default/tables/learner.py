@@ -95,7 +95,7 @@ class TableLearner(Learner):
             row = memory.rival = memory.any_keepsake(random)  # its novelty will be up to date
             self.begin(self.aside, row)
             self.replay(self.aside, row, random.below(2))
-        self.trailing.follow(policy.model, self.rewards.window() / 2)
+        self.trailing.follow(policy.model, self.rewards.window())
 
     @kernel
     def follow_rewards(self, row: int) -> None:
@@ -182,6 +182,7 @@ class TableLearner(Learner):
             action.taken[head] = self.heads.first[head] + choices[head]
         was_proposed = same(choices, memory.choices[row, PROPOSED])
         action.old_chance = memory.chances[row] if was_proposed else 1.0
+        action.is_recent = row < memory.ring
 
     def recollection(self) -> Recollection:
         return self.selector.recollection(self.memory, self.chaperone.guides())

@@ -36,6 +36,7 @@ class Action(State):
     mask: Bools  # (options,)
     taken: Ints  # (heads,), options
     old_chance: float = 1.0  # that it had when it was taken
+    is_recent: bool = True  # if not, no new step would teach again what its decay let go
     chance: float = 1.0
     advantage: float = 0.0
 
@@ -91,7 +92,8 @@ class Update(State):
         variance = 1 + value_prior * value_doubt + score_prior * score_doubt
         gain = (1 - tuning.staleness * staleness) / variance
         self.change[plane, 0] = gain * value_prior * value_error
-        decay = (self.pace.decay if plane == TASK else tuning.decay) / self.crowd
+        decay = self.pace.decay * self.action.is_recent if plane == TASK else tuning.decay
+        decay /= self.crowd
         scores, change = outputs[plane, 1:], self.change[plane, 1:]
         for option in range(len(self.slopes)):
             pull = decay * scores[option] * self.action.mask[option]
