@@ -5,7 +5,6 @@ import joblib
 from benchmarks import headlines, pages, tuning, worth
 from benchmarks.measuring import ROOT
 from benchmarks.targets import Row, as_table, at_least, at_most, updated
-from twinsense.agents.default import Default
 
 
 def test_rows_are_measured_apart_and_kept_in_order(tmp_path, monkeypatch):
@@ -33,7 +32,7 @@ def test_the_readmes_figures_are_those_of_the_stored_tables():
 
 def test_the_parts_and_constants_that_are_measured_exist():
     for settings in (*worth.TABLES_PARTS.values(), *worth.NETWORKS_PARTS.values()):
-        assert settings.keys() <= tuning.CONSTANTS.keys() | vars(Default()).keys()
+        assert settings.keys() <= tuning.CONSTANTS.keys() | vars(tuning.Retuned()).keys()
     assert (
         tuning.CONSTANTS.keys()
         >= tuning.UNEXERCISED | worth.NETWORKS_CONSTANTS | worth.PASTS_CONSTANTS

@@ -308,6 +308,13 @@ def test_a_mistake_in_the_file_is_named_before_anything_runs(cli, text, message)
     assert not Path("out").exists()
 
 
+def test_a_flag_overrides_what_the_file_says_of_one_agent(cli):
+    Path("grid.toml").write_text(f'envs = "{MAZE}"\nagents = "rbf-q"\nsweep.rbf-q.gamma = [0.8]\n')
+    cli("compare", "grid.toml", "--set", "gamma=0.5", "--seeds", 1, "--episodes", 1, "--jobs", 1)
+    (trial,) = tables.read_episodes(Path("runs/compare"))
+    assert trial.settings == {"gamma": 0.5}
+
+
 def test_a_training_run_is_not_overwritten(cli):
     cli("train", MAZE, "--agent", "cacla", "--episodes", 1, "--out", "run")
     assert "other results" in cli(*COMMAND, "--out", "run", status=2)

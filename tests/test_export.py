@@ -202,6 +202,29 @@ def test_limits_that_allow_nothing_are_a_fault_with_a_safe_action(suffix, export
     assert (valve, count, fault) == (2, 7, False)
 
 
+@every_language
+@pytest.mark.parametrize(
+    ("actions", "masks", "draw"),
+    [
+        (Discrete(4), MultiBinary(4), lambda source: np.arange(4) % 3 != source.integers(3)),
+        (MultiBinary(3), MultiDiscrete([3] * 3), lambda source: source.integers(3, size=3)),
+    ],
+)
+def test_it_obeys_the_mask_in_an_observation(actions, masks, draw, suffix, tmp_path):
+    space = Dict([("flow", Box(0, 1, (2,))), ("action_mask", masks), ("heat", Box(0, 1, (1,)))])
+    space.seed(0)
+    agent, source = ts.make_agent("default", space, actions, seed=0), np.random.default_rng(0)
+    observations = [space.sample() | {"action_mask": draw(source)} for _ in range(300)]
+    for observation in observations:
+        agent.observe(observation, np.sum(agent.act(observation)), True, False)
+    controller = controller_for(agent, tmp_path / f"gated{suffix}")
+    rows = [flat(space, observation) for observation in observations[:20]]
+    expected = [np.ravel(agent.best_action(observation)) for observation in observations[:20]]
+    assert len(np.unique(expected, axis=0)) > 1
+    np.testing.assert_array_equal([controller(row).action for row in rows], expected)
+    np.testing.assert_array_equal(stored_policy(agent).answer(rows).actions, expected)
+
+
 def test_every_kind_of_slot():
     policy = stored_policy(trained("tables")[0])
     plain = dict(sensor=0, head=None, stages=1, rate=1.0, start=None, skipped=None, relative=False)  # noqa: C408

@@ -167,10 +167,20 @@ def test_a_minari_dataset_gives_every_step_and_its_own_spaces(tmp_path, monkeypa
     assert (
         np.c_[steps.readings[:, x], steps.outcomes[:, x]].tolist() == [[0, 1], [1, 2], [2, 3]] * 2
     )
-    assert steps.ends.tolist() == [[0, 0], [0, 0], [1, 0], [0, 0], [0, 0], [0, 1]]
+    assert steps.terminated.tolist() == [0, 0, 1, 0, 0, 0]
+    assert steps.truncated.tolist() == [0, 0, 0, 0, 0, 1]
     assert agent.actions.decode(steps.choices)[1][:, 0].tolist() == [0, 1, 2] * 2
     agent.learn_from(ts.Log.from_minari("plant-v0"))
     assert agent.steps == 6
+
+
+def test_a_terminal_step_needs_no_next_observation():
+    """As after `groupby("episode").shift(-1)`."""
+    gears, outcomes = np.array([[0.0], [1], [2], [1]]), np.array([[1.0], [np.nan], [1], [np.nan]])
+    log = ts.Log(gears, [0, 1, 1, 0], [0, 5, 0, 7], [0, 1, 0, 1], next_observations=outcomes)
+    steps = block(log, agent_for(spaces.Discrete(3), spaces.Discrete(2)))
+    assert steps.rewards.tolist() == [0, 5, 0, 7]
+    assert steps.outcomes[:, 0].tolist() == [1, 1, 1, 1]
 
 
 class Tank(gym.Env):

@@ -68,6 +68,16 @@ def test_a_slot_computes_what_its_name_says(words):
     assert agent.core.learner.memory.readings[:6, 1].tolist() == expected
 
 
+def test_a_refused_batch_moves_no_past_on():
+    agent = ts.make_agent("default", Box(-9, 9, (1,)), Discrete(3), memory=256)
+    assign(agent, slot_of(stages=2))
+    twin, good = copy.deepcopy(agent), np.array([[1.0], [2.0]])
+    with pytest.raises(ts.DataError):
+        agent.predict(np.array([[5.0], [np.nan]]), deterministic=True)
+    states = [each.predict(good, deterministic=True)[1] for each in (agent, twin)]
+    np.testing.assert_array_equal(*states)
+
+
 def test_each_stream_keeps_its_past_through_a_jump_but_not_past_an_ending():
     agent = ts.make_agent("default", Box(-99, 99, (1,)), Discrete(2), memory=256)
     assign(agent, slot_of())

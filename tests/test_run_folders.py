@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 import twinsense as ts
 from twinsense.training import run as runs
 from twinsense.training import tables
+from twinsense.training.course import Limits
 from twinsense.training.folder import AGENT, RunFolder
-from twinsense.training.loops import Limits
 from twinsense.training.trial import Trial
 
 POLE = Trial(

@@ -67,12 +67,13 @@ def test_a_keepsake_lets_no_score_decay(row, decays):
 
 
 @pytest.mark.parametrize(
-    ("doubt", "error", "stake", "boredom"),
-    [(0.1, 5.0, 1.0, 1 / 2), (0.9, 0.4, 2.0, 1 / 5), (0.3, 0.0, 0.0, 1 / 10)],
+    ("doubt", "error", "shortfall", "boredom"),
+    [(0.1, 5.0, 1.0, 1 / 2), (0.3, 0.4, 1.0, 1 / 5), (0.3, 0.4, 0.25, 1 / 10)],
 )
-def test_it_is_bored_by_what_is_familiar_or_just_as_expected(doubt, error, stake, boredom):
-    pace = Pace(doubt=doubt, error=error, highest_stake=stake, tuning=Tuning(floor=0.1))
-    assert pace.boredom() == pytest.approx(boredom)
+def test_it_is_bored_by_what_is_familiar_or_by_a_rut(doubt, error, shortfall, boredom):
+    pace = Pace(doubt=doubt, error=error, stake=0.5, tuning=Tuning(floor=0.1))
+    pace.note_boredom(2.0, shortfall)
+    assert pace.boredom == pytest.approx(boredom)
 
 
 def test_the_hidden_units_serve_the_scores_and_not_the_value():

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from twinsense.training.history import Episode, History
     from twinsense.training.loops import evaluate, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "AddNoise",
     "Agent",

@@ -1,9 +1,9 @@
 """Turning a checkpoint file back into an agent. `Agent.save` writes one."""
 
 from twinsense.agents.agent import Agent
+from twinsense.agents.parsing import parse
 from twinsense.agents.registry import recipe_for
 from twinsense.agents.saving import unpack
-from twinsense.agents.settings import parse
 from twinsense.errors import CheckpointError
 from twinsense.formats import read_checkpoint
 from twinsense.spaces.description import rebuild

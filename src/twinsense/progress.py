@@ -1,8 +1,16 @@
-"""A progress bar, for commands and for the library's long calls."""
+"""Progress through a long call: slices of work, and a bar."""
 
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
+
+SLICE = 0.1  # seconds; Ctrl-C and progress reports wait for a slice to end
+FIRST_SLICE = 16  # steps
+
+
+def next_slice(size: int, done: int, seconds: float) -> int:
+    """The steps that would fill a slice, if `done` took this long. It grows from `size` gently."""
+    return 1 + int(min(SLICE * done / (seconds + 1e-9), 4 * size))
 
 
 @contextlib.contextmanager

@@ -8,9 +8,10 @@ import numpy as np
 from twinsense.agents.core import Core, Port
 from twinsense.agents.feeding import feed
 from twinsense.agents.limits import check_size
+from twinsense.agents.parsing import plain
 from twinsense.agents.questions import Pasts
 from twinsense.agents.saving import pack, unpack
-from twinsense.agents.settings import Settings, plain
+from twinsense.agents.settings import Settings
 from twinsense.agents.stream import Stream
 from twinsense.agents.survey import Survey
 from twinsense.agents.units import Roster, Unit
@@ -89,8 +90,7 @@ class Agent(Stream):
         actions that have no names take the log's. Ctrl-C keeps what has been learned so far.
         """
         reading = Reading(log, self.sensors, self.actions)
-        if len(log):
-            self.core.learner.study(reading, self.actions.stored())
+        self.core.learner.study(reading, self.actions.stored())
         reading.lend_names()
         with progress_bar("steps", progress) as show:
             for done in feed(Stream(self.core, self.port, self.sensors, self.masks), reading):

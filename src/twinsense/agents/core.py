@@ -18,7 +18,7 @@ from twinsense.spaces.sensors import Sensors, first_bad
 
 
 class Core(State):
-    """All that an agent has learned. Only these two kernels are compiled for each kind of agent."""
+    """All that an agent has learned. Acting and learning enter through these two kernels."""
 
     learner: Learner
     policy: Unsaved[Policy]
@@ -155,6 +155,9 @@ class Port(State):
         If `choices` has no columns, it is for `values` and `tables`: scores, then probabilities.
         """
         self.aside.exploring, self.aside.scoring = exploring, choices.shape[1] == 0
+        if self.slots.end:  # a bad row must be refused before any past has moved on
+            for row in range(len(rows)):
+                self.check(rows[row], masks[min(row, len(masks) - 1)])
         for row in range(len(rows)):
             mask, leeway = masks[min(row, len(masks) - 1)], leeways[min(row, len(leeways) - 1)]
             self.ask(rows[row], pasts[min(row, len(pasts) - 1)], mask, leeway, choices[row])

@@ -7,8 +7,8 @@ from twinsense.agents.place import Place
 from twinsense.agents.stream import Stream
 from twinsense.jit import Bools, Floats, Ints, State, kernel
 from twinsense.logs.reading import Reading
+from twinsense.progress import FIRST_SLICE, next_slice
 
-SLICE = 0.1  # seconds; Ctrl-C and the progress bar wait for a slice to end
 MOST_CELLS = 2**19  # in the readings of a slice
 
 
@@ -19,23 +19,29 @@ class Feeder(State):
 
     @kernel
     def run(
-        self, readings: Floats, choices: Ints, rewards: Floats, ends: Bools, outcomes: Floats
+        self,
+        readings: Floats,
+        choices: Ints,
+        rewards: Floats,
+        terminated: Bools,
+        truncated: Bools,
+        outcomes: Floats,
     ) -> None:
-        """Each has a row for each step. That of `ends` is (terminated, truncated)."""
+        """Each has a row for each step."""
         place, no_mask = self.place, self.place.port.heads.no_mask
         for row in range(len(rewards)):
             place.follow(readings[row], choices[row])
-            terminated, truncated = ends[row, 0], ends[row, 1]
-            place.observe(outcomes[row], rewards[row], terminated, truncated, no_mask, choices[row])
+            ends, is_cut = terminated[row], truncated[row]
+            place.observe(outcomes[row], rewards[row], ends, is_cut, no_mask, choices[row])
 
 
 def feed(stream: Stream, reading: Reading) -> Iterator[int]:
     """Teach every step, yielding how many are done about ten times a second."""
-    feeder, done, size = Feeder(place=stream.place), 0, 16
+    feeder, done, size = Feeder(place=stream.place), 0, FIRST_SLICE
     most = MOST_CELLS // (stream.sensors.count + len(stream.actions.sizes)) + 1
     while done < len(reading):
         start, block = time.monotonic(), reading.block(slice(done, done + size))
         feeder.run(*block)
         done += len(block.rewards)
         yield done
-        size = 1 + int(min(SLICE * size / (time.monotonic() - start + 1e-9), 4 * size, most))
+        size = min(next_slice(size, size, time.monotonic() - start), most)

@@ -8,7 +8,8 @@ from twinsense.formats.familiarity import FARTHEST, Landmarks
 from twinsense.jit import Floats, Ints
 
 SAMPLE = 4096  # rows
-NUMBERS, FEWEST = 1200, 128  # in all landmarks together, which is 5 kB of an export; landmarks
+NUMBERS = 1200  # in all landmarks together, which is 5 kB of an export
+FEWEST = 128  # landmarks that are allowed, however many the sensors
 FINEST = 0.05  # spans; nothing is gained by landmarks that lie closer together
 WITNESSES = 3  # rows that must lie near a landmark, or else it is a stray
 SLACK = 1.3  # the radius, over the distance within which the landmarks cover every row

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 from twinsense.agents.past import Slots
 from twinsense.agents.policy import Assessment, Policy
 from twinsense.agents.transition import Transition
-from twinsense.formats.policy import StoredActions
+from twinsense.formats.spaces import StoredActions
 from twinsense.jit import Floats, Ints
 from twinsense.logs.reading import Reading
 from twinsense.random import Random

@@ -6,7 +6,8 @@ from typing import Any
 from twinsense.agents import presets
 from twinsense.agents.agent import Agent
 from twinsense.agents.default import Default
-from twinsense.agents.settings import Settings, parse
+from twinsense.agents.parsing import parse
+from twinsense.agents.settings import Settings
 from twinsense.errors import TwinsenseError, unknown
 from twinsense.spaces.actions import check_bounded
 from twinsense.spaces.leaves import Space

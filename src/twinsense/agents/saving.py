@@ -9,7 +9,8 @@ from twinsense.agents.units import Unit
 from twinsense.errors import CheckpointError
 from twinsense.formats.experience import Experience
 from twinsense.formats.past import Slot
-from twinsense.formats.policy import Rule, StoredPolicy, StoredSensors
+from twinsense.formats.policy import Rule, StoredPolicy
+from twinsense.formats.spaces import StoredSensors
 from twinsense.jit import State
 from twinsense.storage import Arrays, Header
 
@@ -76,7 +77,8 @@ def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) 
 
 def _policy(agent: "Agent", rule: Rule, past: tuple[Slot, ...]) -> StoredPolicy:
     sensors = StoredSensors(start=agent.sensors.start, categories=agent.sensors.categories)
-    return StoredPolicy(sensors=sensors, actions=agent.actions.stored(), past=past, rule=rule)
+    actions, gates = agent.actions.stored(), agent.masks.stored()
+    return StoredPolicy(sensors=sensors, actions=actions, gates=gates, past=past, rule=rule)
 
 
 def _learners(keeper: Keeper) -> Arrays:

@@ -1,19 +1,16 @@
-"""The base of every agent's settings, and how keywords become them."""
+"""The base of every agent's settings, and the ranges that their fields can have."""
 
 import copyreg
 import dataclasses
 import functools
-import typing
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 import numpy as np
 
 from twinsense.agents.keeper import Keeper
 from twinsense.agents.learner import Learner
-from twinsense.errors import TwinsenseError, unknown
 from twinsense.spaces.actions import BOX_LEVELS, Actions
 from twinsense.spaces.leaves import Space
 from twinsense.spaces.sensors import Sensors
@@ -23,8 +20,6 @@ Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, le=1e300)]
 NotNegative: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
 Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
-
-Record = TypeVar("Record")
 
 
 def _reduce_limits(limits: msgspec.Meta) -> tuple[Any, ...]:
@@ -46,7 +41,7 @@ class Settings(ABC):
     def changed(self) -> dict[str, Any]:
         """Those that are not at their defaults."""
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        return {field.name: value for field, value in values if value != field.default}
+        return {field.name: value for field, value in values if value != _default(field)}
 
     def lay_out(self, action_space: Space) -> Actions:
         """The heads and options that the learner chooses among."""
@@ -65,35 +60,6 @@ class Settings(ABC):
         """A new learner, with any random start drawn from `source`."""
 
 
-def parse(record: type[Record], values: Mapping[str, Any], kind: str = "setting") -> Record:
-    """A dataclass from keywords, with each name and value checked against its fields."""
-    fields = {field.name: field for field in dataclasses.fields(record)}  # type: ignore[arg-type]
-    hints, checked = typing.get_type_hints(record, include_extras=True), {}
-    for name, value in values.items():
-        if name not in fields:
-            raise unknown(kind, name, fields)
-        try:
-            checked[name] = msgspec.convert(plain(value), hints[name])
-        except msgspec.ValidationError as error:
-            raise TwinsenseError(f"bad {kind} {name}: {error}") from None
-    for name, field in fields.items():
-        required = field.default is field.default_factory is dataclasses.MISSING
-        if required and field.init and name not in checked:
-            raise TwinsenseError(f"the {kind} {name} is missing")
-    try:
-        return record(**checked)
-    except ValueError as error:  # from the record's own checks
-        raise TwinsenseError(f"bad {kind}: {error}") from None
-
-
-def plain(value: Any) -> Any:
-    """`value` in JSON's types."""
-    return msgspec.to_builtins(value, enc_hook=_from_numpy)
-
-
-def _from_numpy(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, range):
-        return list(value)
-    raise TwinsenseError(f"a setting or a note must be a number, a string or a list, not {value!r}")
+def _default(field: dataclasses.Field[Any]) -> Any:
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()

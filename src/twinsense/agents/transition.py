@@ -8,7 +8,7 @@ from twinsense.agents.policy import Assessment, Policy
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, kernel
 
 NONE = -1
-"""The `follows` of a step that begins an unbroken run of them."""
+"""No step, row or index. It is the `follows` of a step that begins an unbroken run."""
 
 
 class Transition(State):

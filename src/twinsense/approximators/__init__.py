@@ -1,1 +1,1 @@
-"""Functions from sensor readings to a vector of outputs, which learn from one example at a time."""
+"""Learned functions from sensor readings to a vector of outputs."""

@@ -57,7 +57,7 @@ def compare(
     elif not envs:
         raise TwinsenseError("compare needs at least one environment, or a .toml file")
     flags["agents"] = flags.pop("agent")
-    _add_to_sweep(options.setdefault("sweep", {}), flags.pop("settings") or [])
+    _add_to_sweep(options, flags.pop("settings") or [])
     options |= {key: value for key, value in flags.items() if value is not None}
     allow_local_modules(*Grid.of(**options).envs)
     with progress_bar("runs") as show:
@@ -112,10 +112,16 @@ def plot(folder: Path, /) -> None:
     print("Drew", *pictures)
 
 
-def _add_to_sweep(sweep: dict[str, Any], assignments: list[str]) -> None:
+def _add_to_sweep(options: dict[str, Any], assignments: list[str]) -> None:
+    """A flag for every agent also overrides what the file says of one."""
+    sweep = options.setdefault("sweep", {})
+    tables = [table for table in (options.get("settings"), sweep) if isinstance(table, dict)]
+    agents_own = [own for table in tables for own in table.values() if isinstance(own, dict)]
     values: dict[str, list[Any]] = defaultdict(list)
     for key, value in map(assignment, assignments):
         values[key].append(value)
+        for own in agents_own:
+            own.pop(key, None)
     for key, tried in values.items():
         agent, _, setting = key.rpartition(".")
         (sweep.setdefault(agent, {}) if agent else sweep)[setting] = tried

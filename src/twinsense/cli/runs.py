@@ -57,8 +57,8 @@ def train(
         tensorboard: Also log to the folder's tensorboard/.
     """
     from twinsense.cli.training import follow
+    from twinsense.training.course import Limits
     from twinsense.training.folder import RunFolder, usual_path
-    from twinsense.training.loops import Limits
     from twinsense.training.origin import Origin
     from twinsense.training.run import Run
     from twinsense.training.tensorboard import writer_class
@@ -156,8 +156,8 @@ def inspect(run: Path, /) -> None:
         run: A folder that train wrote, or an agent's file.
     """
     import twinsense as ts
-    from twinsense.experiments.control_law import draw_control_law
     from twinsense.experiments.figures import draw_relevance
+    from twinsense.experiments.law_picture import draw_control_law
     from twinsense.training.folder import PORTRAITS, checkpoint_in
     from twinsense.training.ownership import is_our_picture, refuse_foreign
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from twinsense.cli.terminal import stop_signals
 from twinsense.progress import progress_bar
+from twinsense.training.course import Course
 from twinsense.training.folder import AGENT, TABLES
 from twinsense.training.history import WINDOW, latest_mean
-from twinsense.training.loops import Course
 from twinsense.training.run import Run
 from twinsense.training.tensorboard import Board
 

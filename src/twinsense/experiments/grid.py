@@ -11,11 +11,12 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from msgspec import Meta
 
+from twinsense.agents.parsing import parse
 from twinsense.agents.registry import recipe_for
-from twinsense.agents.settings import Count, Finite, parse
+from twinsense.agents.settings import Count, Finite
 from twinsense.errors import TwinsenseError, unknown
 from twinsense.experiments.jobs import Job
-from twinsense.training.loops import Limits
+from twinsense.training.course import Limits
 from twinsense.training.trial import Trial
 
 MOST_RUNS = 1_000_000

@@ -11,15 +11,16 @@ from typing import Any, Self
 import numpy as np
 
 import twinsense
+from twinsense.agents.parsing import parse, plain
 from twinsense.agents.registry import recipe_for
-from twinsense.agents.settings import parse, plain
 from twinsense.errors import CheckpointError
 from twinsense.formats import read_checkpoint
 from twinsense.jit import Floats
 from twinsense.storage import write_checkpoint
+from twinsense.training.course import Course, Limits
 from twinsense.training.drivers import NO_LIMIT, driver_for
 from twinsense.training.history import History
-from twinsense.training.loops import Course, Limits, evaluate
+from twinsense.training.loops import evaluate
 from twinsense.training.trial import Trial
 
 FILE_NAMES = r"[\w-]+-\d+-[0-9a-f]{16}\.safetensors"

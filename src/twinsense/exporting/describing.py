@@ -13,8 +13,8 @@ from twinsense.exporting.lowering import lower
 from twinsense.exporting.printing.sheet import TOLERANCE, Sheet, Signal, identifier, quoted
 from twinsense.exporting.program import SINGLE, Precision, Program
 from twinsense.exporting.resolution import REMEDY, losses
-from twinsense.formats.policy import StoredActions, StoredSensors
 from twinsense.formats.records import Array
+from twinsense.formats.spaces import StoredActions, StoredSensors
 
 EXAMPLES = 8
 

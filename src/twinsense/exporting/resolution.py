@@ -5,8 +5,8 @@ import numpy as np
 from twinsense.agents.landmarks import span_of
 from twinsense.exporting.printing.sheet import Signal, quoted
 from twinsense.exporting.program import SINGLE
-from twinsense.formats.policy import StoredActions
 from twinsense.formats.records import Array
+from twinsense.formats.spaces import StoredActions
 
 FEWEST_STEPS = 2000  # that must be told apart within a signal's range
 REMEDY = "Export with double=True (--double), or train on units that are nearer to 0 and 1."

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from twinsense.errors import CheckpointError
 from twinsense.formats import dense, guidance, papers, tables  # noqa: F401  # for their records
 from twinsense.formats.migrations import read_checkpoint
-from twinsense.formats.policy import Answers, Bounds, StoredPolicy
+from twinsense.formats.policy import Answers, StoredPolicy
+from twinsense.formats.spaces import Bounds
 from twinsense.storage import PathLike
 
 __all__ = ["Answers", "StoredPolicy", "compute_policy", "read_checkpoint", "read_policy"]

@@ -5,8 +5,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from twinsense.formats.policy import Leeway, Rule, StoredActions, Verdict, boltzmann, by_head
+from twinsense.formats.policy import Rule, Verdict, boltzmann
 from twinsense.formats.records import Array, Record
+from twinsense.formats.spaces import Leeway, StoredActions, by_head
 
 LEAST_VARIANCE = 1e-5
 FARTHEST_INPUT = 10.0

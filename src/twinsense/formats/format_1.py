@@ -12,8 +12,9 @@ import numpy as np
 
 from twinsense.formats.experience import Experience
 from twinsense.formats.past import MOST_SLOTS, MOST_STAGES
-from twinsense.formats.policy import StoredActions, StoredPolicy, StoredSensors
+from twinsense.formats.policy import StoredPolicy
 from twinsense.formats.records import Array
+from twinsense.formats.spaces import StoredActions, StoredSensors
 from twinsense.formats.tables import KNOTS, Flags, Pair, Single, TableRule
 from twinsense.storage import Arrays, Header
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from twinsense.errors import DataError
 from twinsense.formats.dense import Affine, DenseNetwork, Input
-from twinsense.formats.policy import Adviser, Leeway, StoredActions, by_head
+from twinsense.formats.policy import Adviser
 from twinsense.formats.records import Array, Record
+from twinsense.formats.spaces import Leeway, StoredActions, by_head
 
 SPREADS = 2.0  # of a habit, that are added to the reach
 SUPPORTED = 0.1  # an option with this much support is within reach, however far away

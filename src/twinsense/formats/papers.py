@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 
 from twinsense.formats.networks import Network
-from twinsense.formats.policy import Leeway, Rule, StoredActions, Verdict, boltzmann, by_head
+from twinsense.formats.policy import Rule, Verdict, boltzmann
 from twinsense.formats.records import Array
+from twinsense.formats.spaces import Leeway, StoredActions, by_head
 
 LOWEST_LOGIT = -300.0  # below a head's largest
 

@@ -1,12 +1,13 @@
-"""The rule of the agent `default`: a sum of table look-ups and a small hidden layer."""
+"""The rule of `default` for stepped actions: a sum of table look-ups and a small hidden layer."""
 
 import itertools
 from typing import Annotated
 
 import numpy as np
 
-from twinsense.formats.policy import Leeway, Rule, StoredActions, Verdict, boltzmann, by_head
+from twinsense.formats.policy import Rule, Verdict, boltzmann
 from twinsense.formats.records import Array, Record
+from twinsense.formats.spaces import Leeway, StoredActions, by_head
 
 KNOTS = 17  # and as many rows in a fine table
 COARSENESS = 4  # a coarse table has a row at every fourth knot

@@ -1,4 +1,4 @@
-"""Machine instructions that Numba does not reach by itself: vectors of floats, and bit counts."""
+"""Vectors of floats in registers, which Numba does not reach by itself."""
 
 import math
 import operator
@@ -208,17 +208,3 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
-
-
-@intrinsic
-def count_ones(typing: Any, word: Any) -> Any:
-    """How many bits of a uint64 are set."""
-    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
-
-
-@intrinsic
-def lowest_one(typing: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a uint64 that is not zero."""
-    return types.int64(types.uint64), lambda context, builder, _, values: builder.cttz(
-        *values, cgutils.true_bit
-    )

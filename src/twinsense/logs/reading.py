@@ -24,7 +24,8 @@ class Block(NamedTuple):
     readings: Floats
     choices: Ints
     rewards: Floats
-    ends: Bools  # (steps, 2): terminated, truncated
+    terminated: Bools
+    truncated: Bools
     outcomes: Floats  # the next readings
 
 
@@ -39,10 +40,10 @@ class Reading:
         self._log, self._sensors, self._actions = log, sensors, actions
         self._sensed = match(sensors.names, log.observations.names, "sensor")
         self._acted = match(actions.names, log.actions.names, "action")
-        steps = log.steps
+        steps, successors = log.steps, log.steps.successors[log.steps.has_outcome]
         for sensor in np.flatnonzero(sensors.categories).tolist():
             bounds = sensors.low[sensor], sensors.high[sensor]
-            for columns, rows in ((log.observations, steps.rows), (log.outcomes, steps.successors)):
+            for columns, rows in ((log.observations, steps.rows), (log.outcomes, successors)):
                 _check(columns, self._sensed[sensor], rows, "sensor", *bounds, counted=True)
         elements = [
             (low, high, not part.is_box)
@@ -64,12 +65,17 @@ class Reading:
         """These steps, as the agent's kernels take them."""
         log, start = self._log, self._sensors.start
         rows, successors = log.steps.rows[steps], log.steps.successors[steps]
+        readings = log.observations.take(rows, self._sensed) - start
+        outcomes = log.outcomes.take(successors, self._sensed) - start
+        unknown = ~log.steps.has_outcome[steps]
+        outcomes[unknown] = readings[unknown]
         return Block(
-            readings=log.observations.take(rows, self._sensed) - start,
+            readings=readings,
             choices=self._encode(log.actions.take(rows, self._acted)),
             rewards=log.rewards[rows].astype(float),
-            ends=np.column_stack([log.steps.terminated[steps], log.steps.truncated[steps]]),
-            outcomes=log.outcomes.take(successors, self._sensed) - start,
+            terminated=log.steps.terminated[steps],
+            truncated=log.steps.truncated[steps],
+            outcomes=outcomes,
         )
 
     def _encode(self, values: Floats) -> Ints:

@@ -17,6 +17,7 @@ class Steps(NamedTuple):
 
     rows: Ints  # of its observation, action and reward
     successors: Ints  # the row of the observation that it led to
+    has_outcome: Bools  # whether that is usable. A terminal step can do without.
     terminated: Bools
     truncated: Bools  # the next step does not go on from it
 
@@ -76,7 +77,7 @@ def find_steps(
     rows, gaps = timeline.rows, timeline.gaps
     causes, terminated, truncated = faults[rows], terminated[rows], truncated[rows]
 
-    def lose(where: Bools | np.bool_, cause: int | Ints) -> None:
+    def lose(where: Bools, cause: int | Ints) -> None:
         np.copyto(causes, cause, where=where & (causes == FINE))
 
     if paired:
@@ -90,8 +91,9 @@ def find_steps(
         lose(unknown & gaps, reasons.code("there is a gap in time"))
         lose(unknown & is_last, reasons.code("the last row has no outcome"))
         successors = np.where(terminated, rows, successors)
-    lose(np.True_, outcome_faults[successors])
+    lose(~terminated, outcome_faults[successors])
     kept = causes == FINE
     stops = truncated | gaps | ~np.append(kept[1:], False)
-    steps = Steps(rows[kept], successors[kept], terminated[kept], (stops & ~terminated)[kept])
+    fields = rows, successors, outcome_faults[successors] == FINE, terminated, stops & ~terminated
+    steps = Steps(*(field[kept] for field in fields))
     return steps, reasons.losses(causes, rows)

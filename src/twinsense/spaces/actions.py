@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from twinsense.errors import DataError, TwinsenseError
-from twinsense.formats.policy import StoredActions
+from twinsense.formats.spaces import StoredActions
 from twinsense.jit import Bools, Floats, Ints
 from twinsense.spaces.leaves import (
     UNBOUNDED,

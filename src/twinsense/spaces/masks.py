@@ -1,6 +1,8 @@
 """Masks, in each form in which environments give them, as one flag for each option."""
 
 import functools
+import itertools
+import math
 from collections.abc import Callable, Mapping, Sized
 from typing import Any, TypeAlias
 
@@ -8,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from twinsense.errors import DataError, TwinsenseError
+from twinsense.formats.spaces import Gates
 from twinsense.jit import Bools, Ints
 from twinsense.spaces import leeway
 from twinsense.spaces.actions import Actions, Part
@@ -32,6 +35,7 @@ class Masks:
     def __init__(self, observation_space: Space, actions: Actions) -> None:
         self.actions = actions
         self._can_be_flat = not actions.ordered.any()
+        self._observations: Any = observation_space
         self._space: Any = mask_space(observation_space)
         self.misfit = None if self._space is None else self._misfit()
         self.observed = self._space is not None and not self.misfit
@@ -130,6 +134,25 @@ class Masks:
         listed = isinstance(masks, list) or np.ndim(masks) > 0
         return listed and not any(map(_is_number, masks[:1]))
 
+    def stored(self) -> Gates | None:
+        """The observations' mask as plain data, found by trying each element at 0 and at 1."""
+        if not self.observed:
+            return None
+        before = itertools.takewhile(lambda key: key != KEY, self._observations)
+        first = sum(_size(self._observations[key]) for key in before)
+        ones, sensors = np.ones(_size(self._space), int), np.zeros(self.actions.options, np.int64)
+        at_one = self._allowed_by(ones)
+        for element in range(len(ones)):
+            changes = self._allowed_by(ones * (np.arange(len(ones)) != element)) != at_one
+            sensors[changes] = first + element
+        return Gates(sensors=sensors, closed_at=(~at_one).astype(float))
+
+    def _allowed_by(self, elements: Ints) -> Bools:
+        shapes = [shape_of(leaf) for _, leaf in leaves(self._space, "observation")]
+        chunks = np.split(elements, np.cumsum(list(map(math.prod, shapes)))[:-1])
+        parts = (chunk.reshape(shape) for chunk, shape in zip(chunks, shapes, strict=True))
+        return self.allowed(join(self._space, parts), _OBSERVED)
+
     def _misfit(self) -> TwinsenseError | None:
         """Why the observations' `action_mask` cannot be a mask for these actions, if it cannot."""
         ones = (
@@ -158,6 +181,10 @@ def check_observed(observation_space: Space, action_space: Space) -> Masks | Non
 def mask_space(observations: Space | None) -> Space | None:
     """The part of an observation space that holds a mask, if there is one."""
     return observations.spaces.get(KEY) if isinstance(observations, spaces.Dict) else None
+
+
+def _size(space: Space) -> int:
+    return sum(math.prod(shape_of(leaf)) for _, leaf in leaves(space, "observation"))
 
 
 def _of_part(part: Part, mask: Any, field: str, batch: tuple[int, ...]) -> Bools:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from twinsense.agents.agent import Agent
-from twinsense.agents.settings import parse, plain
+from twinsense.agents.parsing import parse, plain
 from twinsense.errors import CheckpointError, TwinsenseError
 from twinsense.formats import read_checkpoint
 from twinsense.storage import write_atomically
@@ -49,7 +49,7 @@ def read_bookmark(path: Path) -> Bookmark | None:
 def checkpoint_in(run: Path) -> Path:
     """The agent's file, given either that or the run's folder."""
     if not (path := run / AGENT if run.is_dir() else run).exists():
-        raise TwinsenseError(f"there is no {path}; give the folder that `twinsense train` wrote")
+        raise TwinsenseError(f"there is no {path}; give the folder that `train` or `fit` wrote")
     return path
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from gymnasium.vector import VectorEnv
 
-from twinsense.agents.settings import plain
+from twinsense.agents.parsing import plain
 from twinsense.envs.base import CompiledEnv
 from twinsense.envs.noise import AddNoise
 from twinsense.random import Random

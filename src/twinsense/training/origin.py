@@ -4,8 +4,8 @@ import dataclasses
 from pathlib import Path
 
 from twinsense.agents.agent import Agent
+from twinsense.agents.parsing import plain
 from twinsense.agents.registry import make_agent
-from twinsense.agents.settings import plain
 from twinsense.checkpoint import load
 from twinsense.errors import DataError, TwinsenseError
 from twinsense.training.drivers import Env, Vector, fits, unit_spaces

@@ -12,10 +12,10 @@ from twinsense.errors import DivergenceError, TwinsenseError
 from twinsense.formats import read_checkpoint
 from twinsense.jit import Floats
 from twinsense.training import generators, tables
+from twinsense.training.course import Course, Limits
 from twinsense.training.drivers import NO_LIMIT, Env, Vector, driver_for, time_limit
 from twinsense.training.folder import AGENT, EPISODE_END, Bookmark, RunFolder
 from twinsense.training.ledger import Ledger
-from twinsense.training.loops import Course, Limits
 from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 from twinsense.training.windows import Windows

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from twinsense.errors import missing_extra
-from twinsense.training.loops import Course
+from twinsense.training.course import Course
 from twinsense.training.ownership import SIGNATURE
 
 LOGS = "tensorboard"  # the folder, within a run's

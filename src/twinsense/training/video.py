@@ -10,8 +10,8 @@ from PIL import Image
 from twinsense.agents.agent import Agent
 from twinsense.errors import TwinsenseError, missing_extra
 from twinsense.storage import write_atomically
+from twinsense.training.course import Course, Limits
 from twinsense.training.drivers import driver_for
-from twinsense.training.loops import Course, Limits
 from twinsense.training.ownership import SIGNATURE, is_our_picture, refuse_foreign
 from twinsense.training.trial import Trial
 

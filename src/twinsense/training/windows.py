@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from twinsense.training.loops import Course
+from twinsense.training.course import Course
 
 
 @dataclass
 class Windows:
-    """The mean reward over each `length` steps that lie within one episode."""
+    """The mean reward over each `length` steps, once the units' open episodes are that long."""
 
     length: int
     rows: list[tuple[int, float]]

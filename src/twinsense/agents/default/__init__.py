@@ -1,4 +1,4 @@
-"""The agent `default`: an energy-based actor-critic on pairwise features.
+"""The agent `default`: an actor-critic on pairwise tables, or on networks for continuous actions.
 
 docs/default-agent.md explains the method, and how its constants were chosen.
 """

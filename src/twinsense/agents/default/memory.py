@@ -1,4 +1,4 @@
-"""The latest steps, and older ones from wherever the agent has seldom been."""
+"""The latest steps, and the older ones that the learner most wants kept."""
 
 from typing import Self
 
@@ -29,7 +29,7 @@ class Memory(State):
     follows: Ints  # (rows,), the number of the step that led to it, or NONE
     earlier: Ints  # (ring,), the number of the step before it in its episode, jump or no jump
     later: Ints  # (ring,), that of the step after it
-    novelty: Floats  # (rows,), of its state and action when it was last replayed
+    novelty: Floats  # (rows,), its claim to be kept: for the networks, a random number
     steps: int = 0
     rival: int = NONE  # the keepsake that a step leaving the ring must outdo; if NONE, any
     kept: Unsaved[int] = NONE  # where the last `record` put the step that left the ring

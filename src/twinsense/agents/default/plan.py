@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from twinsense.agents.default.settings import Default
 
 SHORTEST_MEMORY = 256  # steps
-USUAL_MEMORY_BYTES = 2**26
+USUAL_MEMORY_BYTES = 2**26  # so that many sensors shorten the usual memory
 
 
 class Plan(ABC):

@@ -101,7 +101,7 @@ class Rewards(State):
 
     @kernel
     def differ(self) -> bool:
-        """Whether any two have."""
+        """Whether any two rewards have differed."""
         return self.high > self.low
 
     @kernel

@@ -16,7 +16,7 @@ from twinsense.jit import Bools, Floats, Ints, Unsaved, copy, kernel
 from twinsense.random import Random
 
 CLIP_MEMORY = 1000  # steps
-MOST_CLIPPED = 0.25
+MOST_CLIPPED = 0.25  # of recent targets; more means that the range is too narrow
 
 
 class EpsilonGreedy(Policy):

@@ -33,7 +33,7 @@ from twinsense.errors import TwinsenseError
 from twinsense.spaces.actions import Actions
 from twinsense.spaces.sensors import Sensors
 
-MOST_JOINT_ACTIONS = 256
+MOST_JOINT_ACTIONS = 256  # Q-learning has an output for each, and searches them all
 
 
 @dataclass(frozen=True, kw_only=True)

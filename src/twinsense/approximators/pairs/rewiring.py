@@ -112,7 +112,7 @@ def _resample(
     doubts: int,
     line: Singles,
 ) -> None:
-    """Interpolate a line of rows anew. Its `doubts` are 1 in a row that lies past all the old."""
+    """Interpolate a line of rows anew. Each has this many `doubts`, made 1 past all the old."""
     width, last = weights.size // len(weights), len(new) - 1
     for row in range(len(new)):
         before = weights[start + row * stride].flat

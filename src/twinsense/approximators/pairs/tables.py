@@ -20,7 +20,8 @@ INTERVALS = ((KNOTS - 1) // COARSENESS, KNOTS - 1)
 PAIRED_CATEGORIES = 128  # beyond this many, categories share rows in pair tables
 NOBODY = -1
 MOST_FLAGS = 64  # that have rows for their couples
-GROUPS = 6  # the bias; single tables, coarse then fine; pair tables, likewise; couples of flags
+BIAS, SINGLES, PAIRS, COUPLES = 0, 1, 3, 5  # groups; tables have two, coarse then fine
+GROUPS = 6
 
 
 def table_sizes(categories: Ints, pair_slots: int) -> tuple[Ints, Ints]:
@@ -31,7 +32,7 @@ def table_sizes(categories: Ints, pair_slots: int) -> tuple[Ints, Ints]:
 
 
 def most_flags(categories: Ints, pair_slots: int) -> int:
-    """None if the slots have room for every pair, or if pairs are not wanted."""
+    """How many get rows for their couples: 0 if every pair has a slot, or there are no slots."""
     is_short = 0 < pair_slots < couples(len(categories))
     return min(int(np.sum(categories <= 2)), MOST_FLAGS) * is_short
 
@@ -56,13 +57,17 @@ class Features(State):
         )
 
     @kernel
+    def close(self, group: int, end: np.uint64, tables: int) -> None:
+        self.ends[group + 1], self.tables[group] = end, tables
+
+    @kernel
     def group(self, group: int) -> range:
         return range(np.uint64(self.ends[group]), np.uint64(self.ends[group + 1]))
 
     @kernel
     def coarse_singles(self) -> range:
         """With the bias."""
-        return range(np.uint64(self.ends[2]))
+        return range(np.uint64(self.ends[SINGLES + FINE]))
 
 
 class Tables(State):
@@ -82,7 +87,7 @@ class Tables(State):
     pair_row: Unsaved[Ints]  # (levels, pair slots)
     pair_size: Unsaved[Ints]  # (levels,)
     couple_row: Unsaved[int]  # where their rows start
-    awake: Unsaved[Ints]  # (sensors,), those in use whose last reading was not the resting one
+    awake: Unsaved[Ints]  # (sensors,), scratch: those not at rest, then raised flags' places
     live: Unsaved[Words]  # (pair slots,), those with both partners awake
     below: Unsaved[Ints]  # (levels, sensors), the row at or below the last reading
     beyond: Unsaved[Singles]  # (levels, sensors), how far toward the next that lay
@@ -144,7 +149,7 @@ class Tables(State):
             self.below[COARSE, sensor], self.beyond[COARSE, sensor] = coarse, coarse - int(coarse)
             self.below[FINE, sensor], self.beyond[FINE, sensor] = fine, fine - int(fine)
         rows[0], strengths[0] = 0, one
-        features.ends[1] = features.tables[0] = 1
+        features.close(BIAS, np.uint64(1), 1)
         count = np.uint64(1)
         for level in (COARSE, FINE):
             for index in range(awake):
@@ -153,7 +158,7 @@ class Tables(State):
                 beyond = self.beyond[level, sensor]
                 count = _append(rows, strengths, count, row, one - beyond)
                 count = _append(rows, strengths, count, row + 1, beyond)
-            features.ends[2 + level], features.tables[1 + level] = count, awake
+            features.close(SINGLES + level, count, awake)
         # Arrays are named outside the loops, or each store would make the compiler fetch them anew.
         partners, live, linked = self.partners, self.live, np.uint64(0)
         for slot in range(len(partners)):
@@ -176,19 +181,19 @@ class Tables(State):
                 count = _append(rows, strengths, count, row + 1, (one - down) * across)
                 count = _append(rows, strengths, count, row + stride, down * (one - across))
                 count = _append(rows, strengths, count, row + stride + 1, down * across)
-            features.ends[4 + level], features.tables[3 + level] = count, linked
+            features.close(PAIRS + level, count, int(linked))
         self.encode_couples(readings, features)
 
     @kernel
     def encode_couples(self, readings: Floats, features: Features) -> None:
-        count, raised = features.ends[GROUPS - 1], 0
+        count, raised = features.ends[COUPLES], 0
         for place, flag in enumerate(self.flags[: self.flagged]):
             if flag != NOBODY and readings[flag] != self.resting[flag]:
                 for other in self.awake[:raised]:
                     features.rows[count], features.strengths[count] = self.couple(other, place), 1
                     count += 1
                 self.awake[raised], raised = place, raised + 1
-        features.tables[-1], features.ends[GROUPS] = count - features.ends[GROUPS - 1], count
+        features.close(COUPLES, np.uint64(count), count - features.ends[COUPLES])
 
     @kernel
     def couple(self, earlier: int, later: int) -> int:

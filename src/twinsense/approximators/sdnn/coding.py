@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from twinsense.approximators.axes import Axes
 from twinsense.jit import Bools, Floats, Ints, State, Unsaved, Words, kernel
-from twinsense.jit.simd import count_ones
+from twinsense.jit.bits import count_ones
 
 ACTIVE, POSITIVE = 0, 1
 WORD = 64
@@ -76,8 +76,8 @@ class MiddleLayer(State):
     axes: Unsaved[Axes]  # one point for each pattern
     patterns: Words  # x, (patterns of every variable, words)
     gates: Words  # c_sigma, (patterns of every pair's context, words)
-    first_pattern: Unsaved[Ints]  # (variables,)
-    first_gate: Unsaved[Ints]  # (pairs,)
+    first_pattern: Unsaved[Ints]  # (variables + 1,)
+    first_gate: Unsaved[Ints]  # (pairs + 1,)
     pairs: Unsaved[Ints]  # (pairs, 2): carrier and context
     first_unit: Unsaved[Ints]  # (words of the activity + 1,)
     levels: Unsaved[Ints]  # (variables,)

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from twinsense.approximators.sdnn.coding import ACTIVE, POSITIVE, MiddleLayer, overlap
 from twinsense.errors import DivergenceError
 from twinsense.jit import Ints, State, Unsaved, Words, copy, kernel
-from twinsense.jit.simd import lowest_one
+from twinsense.jit.bits import lowest_one
 
-JOURNAL_INPUTS = 256
+JOURNAL_INPUTS = 256  # reading it then costs about what retaking the snapshot does
 JOURNAL_CORRECTIONS = 32 * JOURNAL_INPUTS
 LARGEST_WEIGHT = 2**15 - 1 - JOURNAL_INPUTS  # a full journal cannot wrap it round
 BYTE = 127
@@ -31,7 +31,7 @@ TILE = 128  # middle units
 class Snapshot(State):
     """Weights by middle unit, with their product with the last input.
 
-    A number holds two bytes: a unit's of the first half, and above that its twin's of the second.
+    A number packs two weights, each plus `ZERO`: output unit u's, and above it unit u + half's.
     """
 
     rows: NDArray[np.uint16]  # (middle units, half the output units)

@@ -12,7 +12,7 @@ from twinsense.experiments.papers.claims import Claim, Measure
 from twinsense.experiments.papers.study import Study
 from twinsense.experiments.statistics import bootstrap, median
 from twinsense.jit import Floats
-from twinsense.training.loops import Limits
+from twinsense.training.course import Limits
 from twinsense.training.ownership import unless_held_open
 from twinsense.training.trial import Trial
 

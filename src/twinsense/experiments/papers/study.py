@@ -14,7 +14,7 @@ from twinsense.experiments.jobs import Job, Result
 from twinsense.experiments.runner import Runner
 from twinsense.experiments.summary import versions
 from twinsense.jit import Floats
-from twinsense.training.loops import Limits
+from twinsense.training.course import Limits
 from twinsense.training.trial import Trial
 
 Lengths = dict[Trial, Floats]  # (seeds, episodes) for each trial
@@ -60,8 +60,7 @@ class Study:
         """Each trial's episode lengths on the reported seeds."""
         results, failures = self._run(trials, episodes, self.reported_seeds)
         if failures:
-            trial, why = failures.popitem()
-            raise TwinsenseError(f"{trial.agent_label} failed with seed {trial.seed}: {why}")
+            raise _refusal(*failures.popitem())
         self.results |= results
         return {trial: _lengths(results, trial, self.reported_seeds) for trial in trials}
 
@@ -69,10 +68,9 @@ class Study:
         """The one with the shortest episodes overall on the tuning seeds, of those that ran."""
         results, failures = self._run(candidates, episodes, self.tuning_seeds)
         failed = {dataclasses.replace(trial, seed=0) for trial in failures}
-        return min(
-            (trial for trial in candidates if trial not in failed),
-            key=lambda trial: _lengths(results, trial, self.tuning_seeds).mean(),
-        )
+        if not (ran := [trial for trial in candidates if trial not in failed]):
+            raise _refusal(*failures.popitem())
+        return min(ran, key=lambda trial: _lengths(results, trial, self.tuning_seeds).mean())
 
     def write(self, sections: Mapping[str, str]) -> str:
         """Write `episodes.csv` and `summary.md`. Returns the text of that."""
@@ -96,3 +94,7 @@ class Study:
 def _lengths(results: Mapping[Trial, Result], trial: Trial, seeds: range) -> Floats:
     runs = (results[dataclasses.replace(trial, seed=seed)] for seed in seeds)
     return np.array([run.history.lengths for run in runs], float)
+
+
+def _refusal(trial: Trial, why: str) -> TwinsenseError:
+    return TwinsenseError(f"{trial.agent_label} failed with seed {trial.seed}: {why}")

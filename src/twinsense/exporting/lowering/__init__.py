@@ -31,7 +31,10 @@ def lower(policy: StoredPolicy, typical: Array) -> Program:
     in_use = {reading for reading in wanted + habitual if reading < len(typical)}
     in_use |= {slot.sensor for slot in slots if slot.sensor is not None}
     in_use |= set(landmarks.sensors.tolist() if landmarks else ())
+    in_use |= set(policy.gates.sensors.tolist() if policy.gates else ())
     readings = Readings(policy.sensors, sorted(in_use))
+    if policy.gates:
+        heads.obey(policy.gates, readings)
     past, used = Past(slots, readings, typical), Axis("used", len(wanted))
     if leash:
         heads.advice = guidance.advise(leash, past, heads)

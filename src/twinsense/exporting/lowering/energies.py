@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from twinsense.errors import TwinsenseError
 from twinsense.exporting.lowering.heads import Decision, Heads
 from twinsense.exporting.lowering.layers import Layer
 from twinsense.exporting.values import Axis, Value, apply, counter, join, literal, table, where
@@ -13,7 +14,8 @@ STEEPEST = 80.0  # exp of more would overflow single precision
 
 def inputs(rule: EnergyRule) -> list[int]:
     """The readings that `decide` takes: all of them."""
-    assert isinstance(rule.actor, Perceptron)
+    if not isinstance(rule.actor, Perceptron):
+        raise TwinsenseError("only a perceptron actor can be exported; train the usual one")
     return list(range(len(rule.actor.inputs.origin)))
 
 

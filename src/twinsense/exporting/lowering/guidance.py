@@ -43,7 +43,7 @@ def advise(leash: Leash, past: Past, heads: Heads) -> Advice | None:
     cloned, support = _advice_of(habit, past, heads) if habit else (literal(0.0), None)
     guide = where(is_given, heads.share(given), cloned).kept("guide_shares")
 
-    last = heads.each("last_option", stored.last.astype(float))
+    last = heads.last
     nearest = apply("real", apply("truncate", guide * last + 0.5))
     distance = abs(heads.ranks - nearest).called("distance")
     own = where(distance < 0.5, 1.0, 0.0)
@@ -92,7 +92,7 @@ def _advice_of(habit: Habit, past: Past, heads: Heads) -> tuple[Value, Value]:
     mean_at = np.where(stored.ordered, unordered.sum() + np.cumsum(stored.ordered) - 1, 0)
     mean = outputs.at(output, heads.each("habit_mean_at", mean_at))
     mean = mean.clip(heads.each("habit_low", habit.low), heads.each("habit_high", habit.high))
-    last = heads.each("last_option", stored.last.astype(float))
+    last = heads.last
     spread = heads.each("spread", np.where(stored.ordered, habit.spreads, 1))
     miss = ((heads.ranks / last - mean) / spread).clip(-1e12, 1e12).called("deviations")
     liking = where(heads.each("ordered", stored.ordered), miss * miss * -0.5, logits)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinsense.exporting.lowering.readings import Readings
 from twinsense.exporting.values import (
     Axis,
     Input,
@@ -15,8 +16,8 @@ from twinsense.exporting.values import (
     table,
     where,
 )
-from twinsense.formats.policy import StoredActions
 from twinsense.formats.records import Array
+from twinsense.formats.spaces import Gates, StoredActions
 
 LARGEST_WHOLE = 2e9  # that a 32-bit integer holds
 
@@ -50,8 +51,19 @@ class Heads:
         self._option = Axis("option", int(counts.max()))
         # A head with fewer options than another repeats its last.
         self._own = np.minimum(np.arange(self._option.size), counts[:, None] - 1)
+        self._options = (np.cumsum(actions.sizes) - actions.sizes)[:, None] + self._own
         self.ranks = table("ranks", self._own.astype(float), self.axis, self._option)
         self._levels = table("levels", actions.decode(self._own.T).T, self.axis, self._option)
+        self._open = literal(True)  # by the observation's own mask
+        self.last = self.each("last_option", actions.last.astype(float))
+
+    def obey(self, gates: Gates, readings: Readings) -> None:
+        """Keep to the mask that observations carry. A bad reading there forbids its options."""
+        places = np.searchsorted(readings.in_use, gates.sensors)
+        reading = self.by_option("gate", readings.raw, readings.axis, places)
+        is_good = self.by_option("good_gate", readings.good, readings.axis, places)
+        closed_at = table("closed_at", gates.closed_at[self._options], self.axis, self._option)
+        self._open = is_good & ~reading.equals(closed_at)
 
     def each(self, name: str, data: Array) -> Value:
         """A table with an entry for each head."""
@@ -71,9 +83,7 @@ class Heads:
 
     def by_option(self, name: str, values: Value, along: Axis, places: Array) -> Value:
         """For each option of each head, given its place among the values."""
-        firsts = np.cumsum(self.stored.sizes) - self.stored.sizes
-        places = places[firsts[:, None] + self._own]
-        return values.at(along, table(f"{name}_at", places, self.axis, self._option))
+        return values.at(along, table(f"{name}_at", places[self._options], self.axis, self._option))
 
     def first_best(self, name: str, merits: Value) -> tuple[Value, Value]:
         """Each head's highest merit, and the first option that has it."""
@@ -98,7 +108,7 @@ class Heads:
         continuous, options = self.each("continuous", stored.continuous), decision.options
         smooth = (self._low + above).clip(floor, ceiling)
         action = where(continuous, smooth, self._levels.at(self._option, options)).kept("chosen")
-        counted = apply("real", options) / self.each("last_option", stored.last.astype(float))
+        counted = apply("real", options) / self.last
         return action, where(continuous, self.share(action), counted)
 
     def share(self, values: Value) -> Value:
@@ -136,7 +146,7 @@ class Heads:
             mask = Input(name="mask", axes=(flag,), kind=Kind.FLAG, default=True, meaning=meaning)
             self.extras.insert(0, mask)
             places = np.minimum((np.cumsum(flags) - flags)[:, None] + self._own, flag.size - 1)
-            allowed = mask.at(flag, table("flag_at", places, head, option))
+            allowed = mask.at(flag, table("flag_at", places, head, option)) & self._open
             miss = where(allowed | self.each("unmasked", stored.ordered), 0.0, 1.0)
         stepped = stored.ordered & ~stored.continuous
         if stepped.any():

@@ -3,8 +3,8 @@
 import numpy as np
 
 from twinsense.exporting.values import Axis, Input, Value, apply, table, where
-from twinsense.formats.policy import StoredSensors
 from twinsense.formats.records import Array
+from twinsense.formats.spaces import StoredSensors
 
 
 class Readings:

@@ -14,7 +14,6 @@ from twinsense.spaces.masks import KEY
 from twinsense.training.drivers.environments import action_masks_of, hides_a_mask
 from twinsense.training.drivers.old_form import in_new_form
 
-SLICE = 0.1  # seconds; Ctrl-C and progress reports wait for a slice to end
 MOST_EPISODES = 4096  # in one slice
 NO_LIMIT = 2**62
 

@@ -13,8 +13,9 @@ from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, bind, copy, kernel
 from twinsense.jit.cache import is_ours
 from twinsense.jit.calls import Remote, call
+from twinsense.progress import FIRST_SLICE, next_slice
 from twinsense.random import Random
-from twinsense.training.drivers.base import NO_LIMIT, SLICE, Driver, Tally
+from twinsense.training.drivers.base import NO_LIMIT, Driver, Tally
 from twinsense.training.drivers.environments import Env, layers, time_limit
 
 
@@ -101,7 +102,7 @@ class CompiledDriver(Driver):
             choices=choices,
         )
         self._loop = bind(self._rig.run, 0, 0)
-        self._steps_a_slice = 16
+        self._steps_a_slice = FIRST_SLICE
         self._started = False
 
     @staticmethod
@@ -137,5 +138,5 @@ class CompiledDriver(Driver):
             for layer in layers(self.env):
                 if isinstance(layer, gym.wrappers.TimeLimit):
                     vars(layer).update(_elapsed_steps=self._rig.elapsed)
-        pace = (self.tally.steps - before) / (time.monotonic() - start + 1e-9)
-        self._steps_a_slice = 1 + int(min(pace * SLICE, 4 * self._steps_a_slice, 1e7))
+        done, seconds = self.tally.steps - before, time.monotonic() - start
+        self._steps_a_slice = next_slice(self._steps_a_slice, done, seconds)

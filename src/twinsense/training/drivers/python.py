@@ -5,9 +5,10 @@ from typing import Any
 
 from twinsense.agents.agent import Agent
 from twinsense.jit import bind
+from twinsense.progress import SLICE
 from twinsense.spaces import rewards
 from twinsense.spaces.masks import KEY
-from twinsense.training.drivers.base import SLICE, Driver
+from twinsense.training.drivers.base import Driver
 from twinsense.training.drivers.environments import Env
 from twinsense.training.drivers.guides import Guide
 

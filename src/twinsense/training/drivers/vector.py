@@ -14,11 +14,12 @@ from twinsense.agents.agent import Agent
 from twinsense.errors import DataError
 from twinsense.jit import Bools, Floats, Ints, State, bind, kernel
 from twinsense.jit.calls import Remote, call
+from twinsense.progress import SLICE
 from twinsense.spaces.leaves import numbers
 from twinsense.spaces.leeway import GUIDE, UNGUIDED
 from twinsense.spaces.masks import KEY
 from twinsense.spaces.rewards import check_reward
-from twinsense.training.drivers.base import SLICE, Driver, Tally
+from twinsense.training.drivers.base import Driver, Tally
 from twinsense.training.drivers.environments import Vector
 from twinsense.training.drivers.guides import Guide
 

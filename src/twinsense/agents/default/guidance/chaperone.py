@@ -66,7 +66,7 @@ class Chaperone(State):
     def record(self, memory: Memory, step: Transition, random: Random) -> int:
         """Put a step in memory, and leave the leash advised of it. Returns its row."""
         leash = self.leash
-        if not step.logged:  # such a step has only just been assessed
+        if not step.logged:  # a logged step was just assessed, which advised the leash
             leash.advise(step.readings, step.assessment.leeway)
         self.is_held, self.logged = leash.holds, step.logged
         if step.logged and leash.holds:

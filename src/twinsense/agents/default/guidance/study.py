@@ -11,10 +11,10 @@ from twinsense.agents.default.memory import Memory
 from twinsense.agents.default.senses.influence import SURVEY
 from twinsense.agents.default.senses.past.backfill import Backfill
 from twinsense.agents.default.senses.selection import Selector
-from twinsense.agents.past import Slots
+from twinsense.agents.past import FREE, Slots
 from twinsense.formats.guidance import Habit
 from twinsense.formats.past import Slot
-from twinsense.formats.policy import StoredActions
+from twinsense.formats.spaces import StoredActions
 from twinsense.jit import Floats
 from twinsense.logs.reading import Reading
 from twinsense.random import generator
@@ -36,6 +36,8 @@ def study(
     if old and kept and gain(examples.trial(kept), examples.trial(new)) < WORTH_A_CHANGE:
         leash.take_up(dataclasses.replace(old, steps=old.steps + len(log)))
         return
+    unread = selector.required & ~selector.wiring.inputs.is_used  # so no review would free them
+    slots.sources[unread[slots.sensors :]] = FREE
     readings = [cue if isinstance(cue, int) else _assign(cue, slots, memory) for cue in new.cues]
     leash.take_up(_reading(new.habit, readings))
     selector.required[:] = np.isin(np.arange(slots.width), readings)

@@ -11,7 +11,7 @@ IN_THE_RULE = (".trailing", "policy.level", "policy.unit", "policy.guided")
 
 
 class NetworkKeeper(Keeper):
-    """The rule is the trailing weights. The rest of them meets only inputs of 0."""
+    """The rule is the trailing weights of the inputs in use. The others are always 0."""
 
     learner: NetworkLearner
 

@@ -19,7 +19,7 @@ from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.learner import Learner, Recollection
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import Transition
-from twinsense.formats.policy import StoredActions
+from twinsense.formats.spaces import StoredActions
 from twinsense.jit import Floats, Unsaved, kernel
 from twinsense.logs.reading import Reading
 from twinsense.random import Random

@@ -1,4 +1,4 @@
-"""Between the default learner's layout in memory and the checkpoint format's tables."""
+"""Between the tables' layout in memory and the checkpoint format's records."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""The default learner's round: remember a step, learn from it, and replay a few others."""
+"""The tables' round: remember a step, learn from it, and replay a few others."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from twinsense.agents.transition import NONE, Transition
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK, TRAILING
 from twinsense.approximators.pairs.rewiring import scale_task
 from twinsense.approximators.pairs.trailing import Trailing
-from twinsense.formats.policy import StoredActions
+from twinsense.formats.spaces import StoredActions
 from twinsense.jit import Floats, State, Unsaved, copy, kernel, same
 from twinsense.logs.reading import Reading
 from twinsense.random import Random

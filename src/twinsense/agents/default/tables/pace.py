@@ -24,6 +24,7 @@ class Pace(State):
     sureness: float = 0.0  # the action's chance, had the policy not been exploring
     stake: float = 0.0  # |reward - what the policy's level expects|
     highest_stake: float = 0.0
+    boredom: float = 0.0  # from 0 to 1
     regret: float = 0.0  # what exploring costs a step, once it is bored
     long_stake: float = 0.0
     long_error: float = 0.0
@@ -80,7 +81,7 @@ class Pace(State):
         self.novelty_error += lately * (abs(td_error) - self.novelty_error)
         self.novelty += lately * (novelty - self.novelty)
         self.sureness += lately * (chance - self.sureness)
-        self.regret += (max(-merit, 0.0) * self.boredom() - self.regret) / EXPEDITION
+        self.regret += (max(-merit, 0.0) * self.boredom - self.regret) / EXPEDITION
 
     @kernel
     def familiarity(self) -> float:
@@ -88,10 +89,15 @@ class Pace(State):
         return 1 / (1 + (self.doubt / self.tuning.floor) ** 2)
 
     @kernel
-    def boredom(self) -> float:
-        """As `familiarity`, but new steps that turn out just as expected are no news either."""
-        surprise = self.error / self.highest_stake if self.highest_stake else 1.0
-        return 1 / (1 + (min(self.doubt, surprise) / self.tuning.floor) ** 2)
+    def note_boredom(self, scale: float, shortfall: float) -> None:
+        """Life is dull if it is familiar, or in a rut: new, but just as poor as was expected.
+
+        `shortfall` is how far the mean reward lies below the best.
+        """
+        news = self.doubt
+        if shortfall > self.stake and scale > 0:
+            news = min(news, self.error / scale)
+        self.boredom = 1 / (1 + (news / self.tuning.floor) ** 2)
 
     @kernel
     def rescale(self, factor: float) -> None:
@@ -118,9 +124,10 @@ class Pace(State):
         doubt = self.doubt * crowd + dense
         temperature = max(tuning.heat * math.sqrt(doubt) * self.error, COLDEST)
         scale = math.sqrt((rewards.high - rewards.low) / policy.unit * self.highest_stake)
+        self.note_boredom(scale, (rewards.high - rewards.mean) / policy.unit)
         youth = math.exp(-self.steps / tuning.lately)
         young = youth * tuning.young_curiosity ** (1 - rewards.ending)
-        settled = self.restless * self.boredom() * (1 - dense) ** 2
+        settled = self.restless * self.boredom * (1 - dense) ** 2
         spent = self.regret / (tuning.allowance * self.long_stake + COLDEST)
         lasting = tuning.curiosity * self.sureness * settled / (1 + spent**4)
         curiosity = (scale if scale else 1.0) * (young + lasting)

@@ -13,6 +13,7 @@ from twinsense.agents.default.tables.policy import TablePolicy
 from twinsense.agents.default.tables.update import Trace, Update
 from twinsense.agents.default.tables.wiring import TableWiring
 from twinsense.approximators.pairs import Pairs
+from twinsense.approximators.pairs.tables import COUPLES, GROUPS, PAIRS
 from twinsense.approximators.pairs.trailing import Trailing
 from twinsense.jit import Ints
 
@@ -24,7 +25,9 @@ class TablePlan(Plan):
 
     def build(self, source: np.random.Generator) -> TableLearner:
         settings, tuning, rows = self.settings, self.tuning, self.rows
-        priors = np.array([1, 1, 1, *tuning.pair_prior * np.array([1, 1, 2])])
+        priors = np.ones(GROUPS)
+        priors[PAIRS:] = tuning.pair_prior
+        priors[COUPLES] *= 2  # they stand for both a coarse table and a fine one
         model = Pairs.of(*self._model_size(), priors)
         leash = self._leash(model.tables)
         policy, heads = TablePolicy.of(model, leash, tuning), leash.heads

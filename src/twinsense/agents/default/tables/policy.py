@@ -1,4 +1,4 @@
-"""How the default agent acts: a Boltzmann choice in each head, drawn to novelty as it explores."""
+"""How the tables act: a Boltzmann choice in each head, drawn to novelty as they explore."""
 
 from typing import Self
 

@@ -11,7 +11,7 @@ from twinsense.agents.heads import Heads
 from twinsense.formats.dense import FARTHEST_INPUT, Input
 from twinsense.formats.guidance import Habit
 from twinsense.formats.past import Slot
-from twinsense.formats.policy import StoredActions, by_head
+from twinsense.formats.spaces import StoredActions, by_head
 from twinsense.jit import Bools, Floats, Ints, kernel
 from twinsense.logs.reading import Reading
 
@@ -50,7 +50,8 @@ class Examples:
         starts = np.linspace(0, len(log) - length, min(most, len(log)) // length).astype(int)
         blocks = [log.block(slice(start, start + length)) for start in starts]
         readings = np.vstack([block.readings for block in blocks]).clip(-LARGEST, LARGEST)
-        begins = np.hstack([np.r_[True, block.ends[:-1].any(axis=1)] for block in blocks])
+        ends = (block.terminated | block.truncated for block in blocks)
+        begins = np.hstack([np.r_[True, each[:-1]] for each in ends])
         sane = _sane(readings, categories)
         self.readings = readings[sane]
         self.choices = np.vstack([block.choices for block in blocks])[sane]

@@ -17,7 +17,7 @@ STRIDE = 512  # rows at a time
 class Backfill(State):
     """A keepsake has lost the steps before it, so is filled in as if its episode began there.
 
-    Every row is, at first. Then the ring's are done again, along their episodes.
+    First every row is filled that way. Then the ring's are done again, along their episodes.
     """
 
     slot: int = NONE
