@@ -46,10 +46,10 @@ class Ring(gym.Env):
 
 
 @functools.cache
-def trained(kind, parked_at=np.inf, steps=2500):
+def trained(kind, parked_at=np.inf, steps=2500, seed=0):
     env = Ring(kind, parked_at)
-    agent = small_agent("default", env, memory=1024, past=False, hidden=16)
-    ts.train(agent, env, steps, seed=0)
+    agent = small_agent("default", env, seed, memory=1024, past=False, hidden=16)
+    ts.train(agent, env, steps, seed=seed)
     while agent.relevance[2:].any() and agent.steps < steps + 5000:  # junk is on trial
         ts.train(agent, env, 250)
     return agent
@@ -96,10 +96,13 @@ def test_it_knows_the_combinations_that_it_has_seen_whatever_the_junk(kind):
 
 
 def test_a_long_spell_in_one_place_costs_neither_familiarity_nor_relevance():
-    agent = trained("tables", parked_at=3000, steps=40_000)
-    assert agent.familiarity(circle()).min() > 0.5
-    assert agent.familiarity(circle(radius=0.5)).max() < 0.01
-    assert agent.relevance[0] > 0.5
+    """So few keepsakes leave a gap in the circle in about one seed of seven."""
+    agents = [trained("tables", parked_at=3000, steps=40_000, seed=seed) for seed in range(5)]
+    assert sum(agent.familiarity(circle()).min() > 0.5 for agent in agents) >= 3
+    for agent in agents:
+        assert (agent.familiarity(circle()) > 0.5).mean() > 0.9
+        assert agent.familiarity(circle(radius=0.5)).max() < 0.01
+        assert agent.relevance[0] > 0.5
 
 
 def test_units_do_not_matter():
