@@ -54,6 +54,14 @@ def test_the_smallest_agents(name):
     agent.observe(0, 1.0, True, False)  # it was saved with an action pending
 
 
+def test_an_observations_mask_was_only_sensors_and_is_now_obeyed(tmp_path):
+    """Of three actions, it learned that the last pays."""
+    ts.load(FIXTURES / "observed-mask.safetensors").save(path := tmp_path / "again")
+    seen = {"action_mask": np.array([[1, 1, 1], [0, 1, 0]]), "x": np.full((2, 2), 0.5)}
+    assert ts.load(path).predict(seen, deterministic=True)[0].tolist() == [2, 1]
+    assert formats.compute_policy(path, np.hstack([*seen.values()])).actions.tolist() == [[2], [1]]
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_the_same_answers_before_and_after_another_save(old, case, tmp_path):
     observations, answers, rounding = recorded(old, case)

@@ -71,8 +71,8 @@ def test_a_keepsake_lets_no_score_decay(row, decays):
     [(0.1, 5.0, 1.0, 1 / 2), (0.3, 0.4, 1.0, 1 / 5), (0.3, 0.4, 0.25, 1 / 10)],
 )
 def test_it_is_bored_by_what_is_familiar_or_by_a_rut(doubt, error, shortfall, boredom):
-    pace = Pace(doubt=doubt, error=error, stake=0.5, tuning=Tuning(floor=0.1))
-    pace.note_boredom(2.0, shortfall)
+    pace = Pace(doubt=doubt, error=error, stake=0.5, highest_stake=2.0, tuning=Tuning(floor=0.1))
+    pace.note_boredom(shortfall)
     assert pace.boredom == pytest.approx(boredom)
 
 

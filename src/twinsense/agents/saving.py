@@ -58,7 +58,8 @@ def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) 
     keeper = agent.settings.keeper(agent.core.learner)
     stored = StoredPolicy.rebuild(header["policy"], arrays)
     policy = dataclasses.replace(stored, landmarks=None)
-    if not _policy(agent, policy.rule, policy.past).equals(policy):
+    own = _policy(agent, policy.rule, policy.past)
+    if not dataclasses.replace(own, gates=policy.gates).equals(policy):  # format 1 had none
         raise CheckpointError("its policy is for other sensors or actions than its spaces have")
     if "experience" in header:
         experience = Experience.rebuild(header["experience"], arrays)

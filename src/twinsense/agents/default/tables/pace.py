@@ -89,14 +89,14 @@ class Pace(State):
         return 1 / (1 + (self.doubt / self.tuning.floor) ** 2)
 
     @kernel
-    def note_boredom(self, scale: float, shortfall: float) -> None:
+    def note_boredom(self, shortfall: float) -> None:
         """Life is dull if it is familiar, or in a rut: new, but just as poor as was expected.
 
         `shortfall` is how far the mean reward lies below the best.
         """
         news = self.doubt
-        if shortfall > self.stake and scale > 0:
-            news = min(news, self.error / scale)
+        if shortfall > self.stake and self.highest_stake > 0:
+            news = min(news, self.error / self.highest_stake)
         self.boredom = 1 / (1 + (news / self.tuning.floor) ** 2)
 
     @kernel
@@ -124,7 +124,7 @@ class Pace(State):
         doubt = self.doubt * crowd + dense
         temperature = max(tuning.heat * math.sqrt(doubt) * self.error, COLDEST)
         scale = math.sqrt((rewards.high - rewards.low) / policy.unit * self.highest_stake)
-        self.note_boredom(scale, (rewards.high - rewards.mean) / policy.unit)
+        self.note_boredom((rewards.high - rewards.mean) / policy.unit)
         youth = math.exp(-self.steps / tuning.lately)
         young = youth * tuning.young_curiosity ** (1 - rewards.ending)
         settled = self.restless * self.boredom * (1 - dense) ** 2
