@@ -27,6 +27,7 @@ UNEXERCISED = {"leap", "gentleness", "trying", "margin", "scepticism"}
 class Retuned(Default):
     constants: dict[str, float] = field(default_factory=dict)
     trails: bool = True  # if not, the tables' trailing weights are a copy of their present ones
+    ruts: bool = True  # if not, only familiar steps bore the tables
 
     def tuning(self):
         return Tuning(**self.constants)
@@ -35,6 +36,8 @@ class Retuned(Default):
         learner = super().build(*arguments)
         if not self.trails:
             learner.trailing.span = 0.0
+        if not self.ruts:
+            learner.pace.minds_ruts = False
         return learner
 
 

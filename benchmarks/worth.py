@@ -25,6 +25,7 @@ TABLES_PARTS = {
     "early-curiosity": {"young_curiosity": 0.0},
     "lasting-curiosity": {"curiosity": 0.0},
     "its-allowance": {"allowance": 1e9},
+    "its-return-in-a-rut": {"ruts": False},
     "enlivening": {"nudge": 0.0},
     "traces": {"trace": 0.0},
     "staleness": {"staleness": 0.0},
@@ -79,18 +80,20 @@ def median_steps(task, settings, seeds):
     return f"{np.median(over_seeds(steps, seeds)):,.0f}"
 
 
-def hill_return(settings, seed):
-    agent, env, _ = trained(Trial(task="MountainCarContinuous-v0"), seed, settings, steps=15_000)
-    return ts.evaluate(agent, env, 3, seed=seed).returns.mean()
+def frozen_return(task, steps, settings, seed):
+    agent, env, _ = trained(Trial(task=task), seed, settings, steps=steps)
+    return ts.evaluate(agent, env, 3, seed=seed, max_steps=1000).returns.mean()
 
 
 def tables_cells(settings, seeds):
     frozen, overall = on_yardstick(TUNING, settings, seeds)
+    paths = over_seeds(partial(frozen_return, "CliffWalking-v1", 10_000, settings), 5 * seeds)
     return {
         "Frozen": f"{frozen:.2f}",
         "Whole run": f"{overall:.2f}",
         "Acrobot + 64 noise": median_steps(tasks.COMPILED_NOISY_ACROBOT, settings, 5 * seeds),
         "MazeBits": median_steps(tasks.MAZE, settings, 5 * seeds),
+        "CliffWalking": f"{np.median(paths):,.0f}",
     }
 
 
@@ -98,7 +101,9 @@ def networks_cells(settings, seeds):
     frozen, overall = on_yardstick(CONTINUOUS, settings, seeds)
     plants = [family for family in HIDDEN if family.name != "cue"]
     hidden, _ = on_yardstick(plants, settings, seeds, draws=[0])  # which are continuous
-    returns = over_seeds(partial(hill_return, settings), 2 * seeds)
+    returns = over_seeds(
+        partial(frozen_return, "MountainCarContinuous-v0", 15_000, settings), 2 * seeds
+    )
     return {
         "Seeds": f"{seeds}",
         "Frozen": f"{frozen:.2f}",

@@ -38,6 +38,7 @@ class Pace(State):
     hidden_share: float = 0.0  # the hidden units' change, for each 1 of the tables'
     effort: float = 1.0  # replays, for each one of the setting's
     restless: Unsaved[bool] = True  # whether curiosity returns with boredom
+    minds_ruts: Unsaved[bool] = True
     tuning: Unsaved[Tuning]
 
     def is_sound(self) -> bool:
@@ -86,7 +87,7 @@ class Pace(State):
     @kernel
     def familiarity(self) -> float:
         """From 0 while recent steps have been new, to 1 when they have not."""
-        return 1 / (1 + (self.doubt / self.tuning.floor) ** 2)
+        return _dullness(self.doubt / self.tuning.floor)
 
     @kernel
     def note_boredom(self, shortfall: float) -> None:
@@ -95,9 +96,9 @@ class Pace(State):
         `shortfall` is how far the mean reward lies below the best.
         """
         news = self.doubt
-        if shortfall > self.stake and self.highest_stake > 0:
+        if self.minds_ruts and shortfall > self.stake and self.highest_stake > 0:
             news = min(news, self.error / self.highest_stake)
-        self.boredom = 1 / (1 + (news / self.tuning.floor) ** 2)
+        self.boredom = _dullness(news / self.tuning.floor)
 
     @kernel
     def rescale(self, factor: float) -> None:
@@ -157,3 +158,9 @@ class Pace(State):
         self.effort = max(MOST_EFFORT * eventful, 1 - familiarity, LEAST_EFFORT)
         mixed = min(max(model.tables.used - 2, 0), MOST_MIXED) * (len(model.hidden.activity) > 0)
         self.hidden_share = tuning.hidden_share * mixed * policy.heads.count
+
+
+@kernel
+def _dullness(news: float) -> float:
+    """1 with no news, and a half with as much as the doubt that never goes."""
+    return 1 / (1 + news**2)
