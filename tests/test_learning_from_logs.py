@@ -235,6 +235,14 @@ def test_a_fitted_run_goes_on_in_the_environments_own_spaces(observations, actio
     assert contents("fitted") == before
 
 
+def test_a_kept_log_from_a_newer_release_is_refused(tank, cli, monkeypatch):
+    tank(PAIR, spaces.Discrete(5))
+    with monkeypatch.context() as newer:
+        newer.setattr("twinsense.training.kept_log._VERSION", 2)
+        cli(*FIT, "--out", "fitted")
+    assert "upgrade twinsense" in cli("train", "Tank-v0", "--from", "fitted", status=2)
+
+
 def test_a_fitted_run_is_inspected_and_evaluated(tank, cli):
     tank(PAIR, spaces.Box(0, 5, (1,)))
     cli(*FIT, "--range", "valve=0:100", "--sensor", "h=level", "--sensor", "flow", "--out", "run")

@@ -1,6 +1,7 @@
 """The copy of its log that a run keeps, if it was fitted with no environment."""
 
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +35,11 @@ def read_kept(path: Path) -> Log:
     """The log that `keep` was given."""
     try:
         with np.load(path) as arrays:
-            arguments = {name: arrays[name] for name in _SINGLES if name in arrays}
-            for table in _TABLES:
-                names = arrays[table].tolist()
-                values = [arrays[f"{table}.{place}"] for place in range(len(names))]
-                arguments[table] = Columns.flat(values, names, table)
+            arguments = _arguments(arrays) if arrays[SIGNATURE] <= _VERSION else None
     except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
         raise CheckpointError(f"{path} is damaged; run `twinsense fit` again") from None
+    if arguments is None:
+        raise CheckpointError(f"{path} is from a newer release; upgrade twinsense")
     return Log(**arguments)
 
 
@@ -51,3 +50,12 @@ def is_a_kept_log(path: Path) -> bool:
             return f"{SIGNATURE}.npy" in archive.namelist()
     except zipfile.BadZipFile:
         return False
+
+
+def _arguments(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {name: arrays[name] for name in _SINGLES if name in arrays}
+    for table in _TABLES:
+        names = arrays[table].tolist()
+        values = [arrays[f"{table}.{place}"] for place in range(len(names))]
+        arguments[table] = Columns.flat(values, names, table)
+    return arguments
