@@ -98,6 +98,19 @@ def test_other_settings_and_spaces(name, observations, actions, settings, tmp_pa
     assert_same_state(loaded, agent)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_bounds_that_lie_on_levels_mean_what_they_do_to_the_agent(dtype, tmp_path):
+    agent, _ = trained("default", PLANE, Box(-1, 1, (1,), dtype), steps=300, levels=11)
+    agent.save(tmp_path / "agent")
+    policy = formats.read_policy(tmp_path / "agent")
+    typed = np.arange(-5, 6) / 5
+    for levels in (typed, typed.astype(dtype)):
+        for bounds in itertools.combinations_with_replacement(levels, 2):
+            answers = policy.answer([0.5, 1], bounds=bounds)
+            allowed = agent.probabilities([0.5, 1], bounds) > 0
+            assert np.array_equal(answers.probabilities[0] > 0, allowed), bounds
+
+
 def test_an_agent_that_has_dropped_sensors_goes_on_exactly(tmp_path):
     env = ts.AddNoise(gym.make("twinsense/MountainCar-v0"), 64)
     agent, in_use = small_agent("default", env, pairs=5), []

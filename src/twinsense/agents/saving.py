@@ -78,7 +78,7 @@ def _take_policy(agent: "Agent", header: Header, arrays: Arrays, state: Arrays) 
 
 def _policy(agent: "Agent", rule: Rule, past: tuple[Slot, ...]) -> StoredPolicy:
     sensors = StoredSensors(start=agent.sensors.start, categories=agent.sensors.categories)
-    actions, gates = agent.actions.stored(), agent.masks.stored()
+    actions, gates = agent.actions.stored(), agent.masks.gates
     return StoredPolicy(sensors=sensors, actions=actions, gates=gates, past=past, rule=rule)
 
 

@@ -105,7 +105,7 @@ class ControlLaw:
         """At these remembered steps, had these sensors read thus."""
         actions, changed = self.policy.actions, self.rows[rows]
         changed[:, list(sensors)] = readings
-        leeway = actions.leeway(len(changed), True, None, None)
+        leeway = actions.leeway(actions.flags(len(changed)))
         if self.guides is not None:
             leeway = leeway._replace(guide=self.guides[rows])
         return self.policy.respond(changed, leeway).actions

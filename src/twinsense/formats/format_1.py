@@ -149,7 +149,7 @@ def _experience(arrays: Arrays) -> Experience:
 
 
 def _sensors(space: Header) -> StoredSensors:
-    low, high, box, _ = _elements(space)
+    low, high, box, *_ = _elements(space)
     start = np.where(box, 0.0, low)
     return StoredSensors(
         start=start, categories=np.where(box, 0, high - start + 1).astype(np.int64)
@@ -158,7 +158,7 @@ def _sensors(space: Header) -> StoredSensors:
 
 def _actions(space: Header) -> StoredActions:
     """Each element was one head. A missing bound was -1 or 1, or lay 2 from the other."""
-    low, high, box, whole = _elements(space)
+    low, high, box, whole, single = _elements(space)
     no_low, no_high = low <= -UNBOUNDED, high >= UNBOUNDED
     low = np.where(no_low, np.where(no_high, -1.0, high - 2), low)
     high = np.where(no_high, low + 2, high)
@@ -172,25 +172,26 @@ def _actions(space: Header) -> StoredActions:
         low=low,
         high=high,
         whole=whole,
+        single=single,
     )
 
 
-def _elements(space: Header) -> tuple[Array, Array, Array, Array]:
-    """Of a space's flat elements: the bounds, whether in a `Box`, and whether a whole number."""
+def _elements(space: Header) -> list[Array]:
+    """Of a space's flat elements: the bounds, and whether in a `Box`, whole, and float32."""
     leaves = [np.broadcast_arrays(*leaf) for leaf in _leaves(space)]
-    low, high, box, whole = (np.concatenate(each, axis=None) for each in zip(*leaves, strict=True))
-    return low, high, box, whole
+    return [np.concatenate(each, axis=None) for each in zip(*leaves, strict=True)]
 
 
-def _leaves(space: Header) -> Iterator[tuple[Array, Array, bool, bool]]:
+def _leaves(space: Header) -> Iterator[tuple[Array, Array, bool, bool, bool]]:
     if space["type"] in ("Dict", "Tuple"):
         for part in space["parts"]:
             yield from _leaves(part[1] if space["type"] == "Dict" else part)
     elif space["type"] == "Box":
         low, high = (np.array(list(map(float, space[side]))) for side in ("low", "high"))
-        yield low, high, True, np.dtype(space["dtype"]).kind != "f"
+        dtype = np.dtype(space["dtype"])
+        yield low, high, True, dtype.kind != "f", dtype == np.float32
     elif space["type"] == "MultiBinary":
-        yield np.zeros(space["n"]), np.ones(space["n"]), False, True
+        yield np.zeros(space["n"]), np.ones(space["n"]), False, True, False
     else:
         start = np.array(space["start"], float)
-        yield start, start + space["n"] - 1, False, True
+        yield start, start + space["n"] - 1, False, True, False

@@ -76,10 +76,10 @@ class StoredPolicy(Record, kind="policy"):
     ) -> Answers:
         """See `compute_policy`."""
         readings = self.sensors.read(observations)
-        leeway = self.actions.leeway(len(readings), mask, bounds, guide)
+        allowed = self.actions.flags(len(readings), mask)
         if gates := self.gates:
-            is_open = (readings + self.sensors.start)[:, gates.sensors] != gates.closed_at
-            leeway = self.actions.leeway(len(readings), leeway.mask & is_open, bounds, guide)
+            allowed &= (readings + self.sensors.start)[:, gates.sensors] != gates.closed_at
+        leeway = self.actions.leeway(allowed, bounds, guide)
         readings = np.pad(readings, [(0, 0), (0, MOST_SLOTS * bool(self.past))])
         if not (self.past and len(readings)):
             return self.respond(readings, leeway)

@@ -57,6 +57,7 @@ class StoredActions(Record, kind="actions"):
     low: Annotated[Array, "head"]
     high: Annotated[Array, "head"]
     whole: Annotated[Array, "head"]
+    single: Annotated[Array, "head"]  # whether its levels meet bounds in single precision
 
     def decode(self, choices: Array) -> Array:
         """Flat actions, from a verdict's (rows, heads)."""
@@ -69,13 +70,18 @@ class StoredActions(Record, kind="actions"):
         """Each head's last option, or 1 if it has only one."""
         return np.asarray(np.maximum(self.sizes - 1, 1))
 
-    def leeway(
-        self, rows: int, mask: ArrayLike, bounds: Bounds | None, guide: ArrayLike | None
-    ) -> Leeway:
-        """From flags for the options, and flat bounds and guides in the plant's units."""
+    def flags(self, rows: int, mask: ArrayLike = True) -> Array:
+        """(rows, options), from a mask that is for all rows or for each."""
         shape = rows, int(self.sizes.sum())
         if np.shape(mask) not in ((), shape[1:], shape):
             raise DataError(f"the mask must be {shape[1:]} or {shape}, not {np.shape(mask)}")
+        return np.full(shape, mask, bool)
+
+    def leeway(
+        self, flags: Array, bounds: Bounds | None = None, guide: ArrayLike | None = None
+    ) -> Leeway:
+        """From `flags`, and flat bounds and guides in the plant's units."""
+        rows = len(flags)
         low, high = (None, None) if bounds is None else bounds
         low = self.for_rows(self.low if low is None else low, "low", rows)
         high = self.for_rows(self.high if high is None else high, "high", rows)
@@ -83,11 +89,7 @@ class StoredActions(Record, kind="actions"):
         low, high = np.where(self.whole, [np.ceil(low), np.floor(high)], [low, high])
         if np.any((low > high) & self.ordered):
             raise DataError("the bounds allow no action; widen them")
-        heads = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        levels = np.concatenate([np.arange(size) for size in self.sizes])
-        values = self.decode(levels[:, None])[np.arange(len(heads)), heads]
-        within = (values >= low[:, heads]) & (values <= high[:, heads])
-        allowed = np.asarray(mask, bool) & (within | (self.continuous | ~self.ordered)[heads])
+        allowed = flags & self._within(low, high)
         if not all(head.any(axis=1).all() for head in by_head(allowed, self.sizes)):
             raise DataError("the mask allows no action; allow at least one for each choice")
         guides = None if guide is None else self.shares(self.for_rows(guide, "guide", rows))
@@ -104,6 +106,19 @@ class StoredActions(Record, kind="actions"):
         """Where flat actions lie in their heads' ranges, from 0 to 1."""
         width = np.where(self.high > self.low, self.high - self.low, 1)
         return np.asarray(np.clip((values - self.low) / width, 0, 1))
+
+    def _within(self, low: Array, high: Array) -> Array:
+        """(rows, options). A level that misses the bounds only by rounding serves if none fits."""
+        heads = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        levels = np.concatenate([np.arange(size) for size in self.sizes])
+        values = self.decode(levels[:, None])[np.arange(len(heads)), heads]
+        single = self.single[heads]
+        values[single] = values[single].astype(np.float32)
+        grain = np.where(self.single, np.finfo(np.float32).eps, np.finfo(float).eps)
+        miss = np.maximum(low[:, heads] - values, values - high[:, heads])
+        none_fits = np.minimum.reduceat(miss, np.flatnonzero(levels == 0), axis=1) > 0
+        slack = none_fits * grain * np.maximum(-self.low, self.high)
+        return np.asarray((miss <= slack[:, heads]) | (self.continuous | ~self.ordered)[heads])
 
 
 class Gates(Record, kind="gates"):

@@ -1,6 +1,5 @@
 """`Reading`: a log in one agent's terms, a block of steps at a time."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from twinsense.logs.columns import Columns
 from twinsense.logs.log import Log
 from twinsense.logs.matching import match
 from twinsense.spaces.actions import Actions
-from twinsense.spaces.leaves import join
+from twinsense.spaces.leaves import join, unflatten
 from twinsense.spaces.names import Names
 from twinsense.spaces.sensors import Sensors
 
@@ -80,9 +79,7 @@ class Reading:
 
     def _encode(self, values: Floats) -> Ints:
         actions, batch = self._actions, (len(values),)
-        shapes = [part.shape for part in actions.parts]
-        chunks = np.split(values, np.cumsum(list(map(math.prod, shapes)))[:-1], axis=1)
-        parts = (chunk.reshape(batch + shape) for chunk, shape in zip(chunks, shapes, strict=True))
+        parts = iter(unflatten(actions.space, values))
         return np.ascontiguousarray(actions.encode(join(actions.space, parts), "actions", batch))
 
 

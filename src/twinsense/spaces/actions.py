@@ -82,13 +82,15 @@ class Actions:
     def stored(self) -> StoredActions:
         """What `decode` does, as plain data."""
         parts = self.parts
+        dtypes = [part.dtype for part in parts for _ in part.low]
         return StoredActions(
             sizes=self.sizes,
             continuous=self.continuous,
             ordered=self.ordered,
             low=np.concatenate([part.low for part in parts]),
             high=np.concatenate([part.high for part in parts]),
-            whole=np.hstack([np.full(len(part.low), part.dtype.kind != "f") for part in parts]),
+            whole=np.array([dtype.kind != "f" for dtype in dtypes]),
+            single=np.array([dtype == np.float32 for dtype in dtypes]),
         )
 
 

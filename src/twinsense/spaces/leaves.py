@@ -1,5 +1,6 @@
 """Taking nested spaces, and values in them, apart and putting them back together."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -50,6 +51,14 @@ def join(space: Space, parts: Iterator[Any]) -> Any:
     if isinstance(space, spaces.Tuple):
         return tuple(join(child, parts) for child in space)
     return next(parts)
+
+
+def unflatten(space: Space, flat: NDArray[Any]) -> list[NDArray[Any]]:
+    """Each leaf's part of (..., elements), in that leaf's shape. Those of one row are views."""
+    shapes = [shape_of(leaf) for _, leaf in leaves(space, "given")]
+    chunks = np.split(flat, np.cumsum(list(map(math.prod, shapes)))[:-1], axis=-1)
+    pairs = zip(chunks, shapes, strict=True)
+    return [chunk.reshape(flat.shape[:-1] + shape) for chunk, shape in pairs]
 
 
 def shape_of(leaf: Leaf) -> tuple[int, ...]:

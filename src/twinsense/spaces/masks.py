@@ -14,7 +14,7 @@ from twinsense.formats.spaces import Gates
 from twinsense.jit import Bools, Ints
 from twinsense.spaces import leeway
 from twinsense.spaces.actions import Actions, Part
-from twinsense.spaces.leaves import Space, extent, join, leaves, numbers, shape_of, split
+from twinsense.spaces.leaves import Space, extent, join, leaves, numbers, shape_of, split, unflatten
 
 KEY = "action_mask"
 """What a mask is called in an `info`, or in a `Dict` observation."""
@@ -134,7 +134,8 @@ class Masks:
         listed = isinstance(masks, list) or np.ndim(masks) > 0
         return listed and not any(map(_is_number, masks[:1]))
 
-    def stored(self) -> Gates | None:
+    @functools.cached_property
+    def gates(self) -> Gates | None:
         """The observations' mask as plain data, found by trying each element at 0 and at 1."""
         if not self.observed:
             return None
@@ -148,9 +149,7 @@ class Masks:
         return Gates(sensors=sensors, closed_at=(~at_one).astype(float))
 
     def _allowed_by(self, elements: Ints) -> Bools:
-        shapes = [shape_of(leaf) for _, leaf in leaves(self._space, "observation")]
-        chunks = np.split(elements, np.cumsum(list(map(math.prod, shapes)))[:-1])
-        parts = (chunk.reshape(shape) for chunk, shape in zip(chunks, shapes, strict=True))
+        parts = iter(unflatten(self._space, elements))
         return self.allowed(join(self._space, parts), _OBSERVED)
 
     def _misfit(self) -> TwinsenseError | None:

@@ -19,6 +19,7 @@ from twinsense.spaces.leaves import (
     numbers,
     shape_of,
     split,
+    unflatten,
 )
 from twinsense.spaces.names import Names
 
@@ -52,8 +53,7 @@ class Sensors:
 
     def writer(self, readings: Floats) -> Callable[[Any], None]:
         """A function that checks an observation's shape and copies it into `readings`."""
-        chunks = np.split(readings, self._first[1:-1])
-        views = [chunk.reshape(shape) for chunk, shape in zip(chunks, self._shapes, strict=True)]
+        views = unflatten(self.space, readings)
         view, shape, shifted = views[0], self._shapes[0], self.start.any()
 
         def write_array(observation: Any) -> None:
