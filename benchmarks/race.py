@@ -82,9 +82,11 @@ def theirs(task, entrant, seeds, most_steps):
     return Outcome(peer(LIBRARIES[library], seeds=list(range(seeds)), **request)[0], task.fixed)
 
 
-def ours(task, seeds=None):
+@functools.cache
+def ours(task, seeds):
+    """Cached, as `theirs` is, so that a figure that two tables share has one value."""
     runs = []
-    for seed in range(seeds or task.seeds):
+    for seed in range(seeds):
         env = task.trial().make_env()
         agent = task.trial(seed).make_agent(env)
         ts.train(task.trial().make_agent(env), env, 1)  # loads the compiled loop
@@ -99,6 +101,7 @@ def ours(task, seeds=None):
 
 def entries(task, seeds, keep_peers):
     """The cells of each entrant that is run."""
+    seeds = seeds or task.seeds
     outcomes = {OURS: ours(task, seeds)}
     if task.id in ("Acrobot-v1", "CartPole-v1", "MountainCar-v0"):
         outcomes[OURS_COMPILED] = ours(dataclasses.replace(task, id=f"twinsense/{task.id}"), seeds)

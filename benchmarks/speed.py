@@ -116,7 +116,7 @@ def loops():
     fastest = max(rival(tasks.ACROBOT, f"Rejax {name}").steps_a_second for name in ("PPO", "PQN"))
     yield rates("`default` on compiled Acrobot, 200,000 steps", ours, fastest, "Rejax", 2)
 
-    ours = race.ours(tasks.COMPILED_ACROBOT).median("seconds")
+    ours = race.ours(tasks.COMPILED_ACROBOT, tasks.ACROBOT.seeds).median("seconds")
     ppo = rival(tasks.ACROBOT, "Rejax PPO").median("seconds")
     yield row("Solving compiled Acrobot", f"{ours:.3f} s", f"Rejax PPO: {ppo:.3f}", ppo / ours, 25)
     ours = 1e6 * act_and_observe_seconds()
