@@ -140,7 +140,7 @@ def sensitivity(only=(), seeds=1):
     def change(name, factor):
         settings, group = {name: scaled(name, CONSTANTS[name], factor)}, GROUPS[name]
         scores = on_yardstick(FAMILIES[group], settings, seeds)
-        return "{:+.0f}, {:+.0f}".format(*100 * (scores - usual[group]))
+        return "{:+z.0f}, {:+z.0f}".format(*100 * (scores - usual[group]))
 
     new = [
         {"Constant": code(name), "Group": group, "Value": f"{CONSTANTS[name]:,g}"}
