@@ -13,6 +13,7 @@ import twinsense as ts
 from benchmarks import tasks
 from benchmarks.yardstick import CONTINUOUS, DRAWS, HIDDEN, TUNING, measure
 from twinsense.agents.default import Default
+from twinsense.agents.default.tables.learner import TableLearner
 from twinsense.agents.default.tuning import Share, Tuning
 from twinsense.training.trial import Trial
 
@@ -34,10 +35,9 @@ class Retuned(Default):
 
     def build(self, *arguments):
         learner = super().build(*arguments)
-        if not self.trails:
-            learner.trailing.span = 0.0
-        if not self.ruts:
-            learner.pace.minds_ruts = False
+        if isinstance(learner, TableLearner):
+            learner.trailing.span *= self.trails
+            learner.pace.minds_ruts = self.ruts
         return learner
 
 

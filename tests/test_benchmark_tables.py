@@ -1,6 +1,8 @@
 """The benchmarks' tables: rows are measured apart, and the README repeats what is stored."""
 
 import joblib
+import pytest
+from gymnasium.spaces import Box, Discrete
 
 from benchmarks import headlines, pages, tuning, worth
 from benchmarks.measuring import ROOT
@@ -30,9 +32,14 @@ def test_the_readmes_figures_are_those_of_the_stored_tables():
     assert headlines.report() in (ROOT / "README.md").read_text()  # python -m benchmarks readme
 
 
-def test_the_parts_and_constants_that_are_measured_exist():
+@pytest.mark.parametrize("actions", [Discrete(2), Box(0, 1)])
+def test_each_part_can_be_left_out_with_either_learner(actions):
     for settings in (*worth.TABLES_PARTS.values(), *worth.NETWORKS_PARTS.values()):
-        assert settings.keys() <= tuning.CONSTANTS.keys() | vars(tuning.Retuned()).keys()
+        agent = tuning.maker(settings)(Box(0, 1, (3,)), actions, 0)
+        assert agent.act([0, 0, 0]) in actions
+
+
+def test_the_constants_that_are_grouped_exist():
     assert (
         tuning.CONSTANTS.keys()
         >= tuning.UNEXERCISED | worth.NETWORKS_CONSTANTS | worth.PASTS_CONSTANTS
