@@ -97,11 +97,11 @@ def test_a_stopped_run_resumes_to_the_same_episodes(cli, stop):
         while not (checkpoint.exists() and read_bookmark(checkpoint).episodes):
             assert process.poll() is None
             time.sleep(0.02)
-        saved_steps = ts.load(checkpoint).steps
+        Path("earlier").write_bytes(checkpoint.read_bytes())  # loading it could outlast the run
         time.sleep(0.2)
         process.send_signal(stop)
     assert process.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
-    assert ts.load(checkpoint).steps >= saved_steps + (stop != signal.SIGKILL)
+    assert ts.load(checkpoint).steps >= ts.load("earlier").steps + (stop != signal.SIGKILL)
     with Path("broken/episodes.csv").open("a") as file:
         file.write("plants:SlowWalk-v0,defau")  # as a kill in the middle of a write leaves it
     assert "Resuming" in cli(*command, "broken", "--resume")
