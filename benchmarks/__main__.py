@@ -30,6 +30,7 @@ SECTIONS = {
     "bsuite": ("benchmarks.md", bsuite_scores.report),
     "paper-agents": ("benchmarks.md", learning.paper_agents),
     "ablation": (worth.PAGE, worth.ablation),
+    "own-tasks": (worth.PAGE, worth.own_tasks),
     "networks-ablation": (worth.PAGE, worth.networks_ablation),
     "sensitivity": (worth.PAGE, worth.sensitivity),
     "race": ("benchmarks.md", race.report),

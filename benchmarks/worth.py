@@ -35,6 +35,13 @@ TABLES_PARTS = {
     "trailing-weights": {"trails": False},
     "neighbouring-levels": {"neighbourliness": 1e-9},
 }
+OWN_TASKS = [
+    # A task, its settings, its steps, and parts of the tables that are there for such tasks.
+    ("twinsense/KeyMatch-v0", {}, 20_000, ["hidden-units", "enlivening"]),
+    ("examples.switch_bank:Pumps-v0", {}, 5000, ["growing-horizon"]),
+    ("Pendulum-v1", {"levels": 11}, 6000, ["traces", "neighbouring-levels", "trailing-weights"]),
+    ("CliffWalking-v1", {}, 30_000, ["lasting-curiosity", "its-allowance", "its-return-in-a-rut"]),
+]
 NETWORKS_PARTS = {
     "nothing": {},
     "curiosity": {"curiosity": 0.0},
@@ -80,14 +87,20 @@ def median_steps(task, settings, seeds):
     return f"{np.median(over_seeds(steps, seeds)):,.0f}"
 
 
-def frozen_return(task, steps, settings, seed):
-    agent, env, _ = trained(Trial(task=task), seed, settings, steps=steps)
-    return ts.evaluate(agent, env, 3, seed=seed, max_steps=1000).returns.mean()
+def returns(task, steps, settings, seeds, episodes=3):
+    """For each seed: the mean return while it learned, and then the frozen one."""
+
+    def run(seed):
+        agent, env, history = trained(Trial(task=task), seed, settings, steps=steps)
+        frozen = ts.evaluate(agent, env, episodes, seed=seed, max_steps=1000)
+        return history.returns.mean(), frozen.returns.mean()
+
+    return over_seeds(run, seeds)
 
 
 def tables_cells(settings, seeds):
     frozen, overall = on_yardstick(TUNING, settings, seeds)
-    paths = over_seeds(partial(frozen_return, "CliffWalking-v1", 10_000, settings), 5 * seeds)
+    paths = returns("CliffWalking-v1", 10_000, settings, 5 * seeds)[:, 1]
     return {
         "Frozen": f"{frozen:.2f}",
         "Whole run": f"{overall:.2f}",
@@ -101,15 +114,13 @@ def networks_cells(settings, seeds):
     frozen, overall = on_yardstick(CONTINUOUS, settings, seeds)
     plants = [family for family in HIDDEN if family.name != "cue"]
     hidden, _ = on_yardstick(plants, settings, seeds, draws=[0])  # which are continuous
-    returns = over_seeds(
-        partial(frozen_return, "MountainCarContinuous-v0", 15_000, settings), 2 * seeds
-    )
+    hills = returns("MountainCarContinuous-v0", 15_000, settings, 2 * seeds)[:, 1]
     return {
         "Seeds": f"{seeds}",
         "Frozen": f"{frozen:.2f}",
         "Whole run": f"{overall:.2f}",
         "Hidden, frozen": f"{hidden:.2f}",
-        "MountainCarContinuous": f"{np.mean(returns):.0f}",
+        "MountainCarContinuous": f"{np.mean(hills):.0f}",
     }
 
 
@@ -119,14 +130,30 @@ def merged(section, column, labels, new):
     return table([rows[label] for label in labels if label in rows])
 
 
+def label(part):
+    return part.replace("-", " ").capitalize()
+
+
 def left_out(section, parts, cells, only=(), seeds=2):
-    labels = {name: name.replace("-", " ").capitalize() for name in parts}
-    new = [{"Left out": labels[name]} | cells(parts[name], seeds) for name in only or parts]
-    return merged(section, "Left out", labels.values(), new)
+    new = [{"Left out": label(name)} | cells(parts[name], seeds) for name in only or parts]
+    return merged(section, "Left out", map(label, parts), new)
 
 
 ablation = partial(left_out, "ablation", TABLES_PARTS, tables_cells)
 networks_ablation = partial(left_out, "networks-ablation", NETWORKS_PARTS, networks_cells)
+
+
+def own_tasks(seeds=10):
+    rows = []
+    for task, settings, steps, parts in OWN_TASKS:
+        title = f"{task.rpartition(':')[2]}, {steps:,} steps"
+        for name in ("nothing", *parts):
+            runs = returns(task, steps, settings | TABLES_PARTS[name], seeds, episodes=10)
+            errors = runs.std(axis=0, ddof=1) / np.sqrt(seeds)
+            learning, frozen = map("{:,.1f} ± {:,.1f}".format, runs.mean(axis=0), errors)
+            row = {"Task": title * (name == "nothing"), "Left out": label(name)}
+            rows.append(row | {"While learning": learning, "Frozen": frozen})
+    return table(rows)
 
 
 def sensitivity(only=(), seeds=1):
