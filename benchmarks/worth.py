@@ -120,7 +120,7 @@ def networks_cells(settings, seeds):
         "Frozen": f"{frozen:.2f}",
         "Whole run": f"{overall:.2f}",
         "Hidden, frozen": f"{hidden:.2f}",
-        "MountainCarContinuous": f"{np.mean(hills):.0f}",
+        "MountainCarContinuous": f"{np.mean(hills):z.0f}",
     }
 
 
