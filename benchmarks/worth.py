@@ -79,12 +79,26 @@ def on_yardstick(families, settings, seeds, draws=DRAWS):
     return np.mean(joblib.Parallel(-1)(jobs), axis=0)[[0, 2]]
 
 
-def median_steps(task, settings, seeds):
+def steps_to_solve(task, settings, seeds):
     def steps(seed):
         limits = {"steps": 3 * task.steps, "stop_at": task.threshold}
         return trained(task.trial(), seed, settings, **limits)[2].steps_to(task.threshold)
 
-    return f"{np.median(over_seeds(steps, seeds)):,.0f}"
+    return over_seeds(steps, seeds)
+
+
+def median_steps(task, settings, seeds):
+    return f"{np.median(steps_to_solve(task, settings, seeds)):,.0f}"
+
+
+def extra_steps(task, part, seeds):
+    """What leaving out a part adds, in geometric mean. A run that fails counts as what it spent."""
+    without, whole = (
+        np.log(np.minimum(steps_to_solve(task, settings, seeds), 3 * task.steps))
+        for settings in (TABLES_PARTS[part], {})
+    )
+    extra = 100 * (without - whole)
+    return f"{extra.mean():+.1f}% ± {extra.std(ddof=1) / np.sqrt(seeds):.1f}"
 
 
 def returns(task, steps, settings, seeds, episodes=3):
@@ -153,7 +167,8 @@ def own_tasks(seeds=10):
             learning, frozen = map("{:,.1f} ± {:,.1f}".format, runs.mean(axis=0), errors)
             row = {"Task": title * (name == "nothing"), "Left out": label(name)}
             rows.append(row | {"While learning": learning, "Frozen": frozen})
-    return table(rows)
+    maze = extra_steps(tasks.MAZE, "traces", many := 50 * seeds)
+    return f"{table(rows)}\n\nWithout traces, MazeBits' steps change by {maze}, over {many} seeds."
 
 
 def sensitivity(only=(), seeds=1):
