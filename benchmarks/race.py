@@ -46,6 +46,11 @@ TASKS = {task.label.replace(" ", ""): task for task in FIELD}
 UNSOLVED = "over "
 
 
+def three_figures(value):
+    """Never with an exponent."""
+    return f"{float(f'{value:.3g}'):,g}"
+
+
 class Outcome(NamedTuple):
     runs: list[dict]
     fixed: bool
@@ -62,8 +67,8 @@ class Outcome(NamedTuple):
     def cells(self):
         return {
             "Seeds": f"{len(self.runs)}",
-            "Steps": self._spent("steps", ",.0f"),
-            "CPU s": self._spent("seconds", ".3g"),
+            "Steps": self._spent("steps", "{:,.0f}".format),
+            "CPU s": self._spent("seconds", three_figures),
             "Steps/s": f"{self.steps_a_second:,.0f}",
             "Final return": f"{self.median('final'):.1f}" * self.fixed,
         }
@@ -71,8 +76,8 @@ class Outcome(NamedTuple):
     def _spent(self, key, style):
         """The median; or if that is infinite, what was spent before giving up."""
         if self.median(key) < math.inf:
-            return format(self.median(key), style)
-        return UNSOLVED + format(np.median([run[key] for run in self.runs]), style)
+            return style(self.median(key))
+        return UNSOLVED + style(np.median([run[key] for run in self.runs]))
 
 
 @functools.cache
@@ -85,11 +90,12 @@ def theirs(task, entrant, seeds, most_steps):
 @functools.cache
 def ours(task, seeds):
     """Cached, as `theirs` is, so that a figure that two tables share has one value."""
+    spare = task.trial().make_env()  # since a seed does not reset all of every environment
+    ts.train(task.trial().make_agent(spare), spare, 1)  # loads the compiled loop
     runs = []
     for seed in range(seeds):
         env = task.trial().make_env()
         agent = task.trial(seed).make_agent(env)
-        ts.train(task.trial().make_agent(env), env, 1)  # loads the compiled loop
         limits = {"steps": 3 * task.steps, "stop_at": task.threshold}
         watch = Stopwatch(task)
         history = ts.train(agent, env, seed=seed, **{"steps": task.steps} if task.fixed else limits)
@@ -173,8 +179,8 @@ def draw(results):
                     markersize=13 if name in (OURS, OURS_COMPILED) else 7,
                 )
             logarithmic(axes, "xy")
-            axes.set(title=task.label, xlim=(1e-3, 1e3), ylim=(1e3, 4e5))
+            axes.set(title=task.label, xlim=(5e-3, 5e3), ylim=(1e3, 4e5))
             axes.set(xlabel="CPU seconds to solve", ylabel="steps to solve")
-            axes.set_xticks([0.01, 0.1, 1, 10, 100])
+            axes.set_xticks([0.01, 0.1, 1, 10, 100, 1000])
             axes.grid(alpha=0.25)
         axes.figure.legend(handles.values(), handles, loc="outside lower center", ncols=4)

@@ -15,9 +15,10 @@ from twinsense.training.trial import Trial
 
 COMMAND = sys.executable, "-m", "twinsense"
 MEMORY = """
-import resource, twinsense as ts
+import re, twinsense as ts
 from benchmarks.interfaces import Switchboard
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+def peak():  # not ru_maxrss, which starts at the parent's size
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6
 def grow(env, steps, agent=None):
     agent = agent or ts.make_agent("default", env.observation_space, env.action_space, seed=0)
     ts.train(agent, env, steps, seed=0)
