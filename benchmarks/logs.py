@@ -16,17 +16,14 @@ from twinsense.experiments.markdown import table
 
 ROWS, SENSORS, STEPS = 1_000_000, 50, 20_000
 LOAD = """
-import json, re, sys, time
-from pathlib import Path
+import json, sys, time
 import pandas
+from benchmarks.measuring import peak_bytes
 from twinsense import Log
 
-def peak():
-    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
-
-before, start = peak(), time.process_time()
+before, start = peak_bytes(), time.process_time()
 Log.from_csv(sys.argv[1], "valve", "profit")
-print(json.dumps([time.process_time() - start, peak() - before]))
+print(json.dumps([time.process_time() - start, peak_bytes() - before]))
 """
 
 

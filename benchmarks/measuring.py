@@ -25,6 +25,11 @@ def cpu_seconds(action, repeats=1):
     return min(times)
 
 
+def peak_bytes():
+    """Of this process. Not ru_maxrss, which starts at the parent's size."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def child(*command, cores=1, **environment):
     """Run a process on this many cores. Returns its seconds by the wall clock, and its output."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]

@@ -12,6 +12,7 @@ from benchmarks import tasks
 from benchmarks.measuring import DOCS, peer
 from benchmarks.pages import number, stored_rows
 from benchmarks.peers.runs import Stopwatch
+from benchmarks.targets import shown
 from twinsense.experiments.figures import COLOURS, logarithmic, panels
 from twinsense.experiments.markdown import table
 
@@ -46,11 +47,6 @@ TASKS = {task.label.replace(" ", ""): task for task in FIELD}
 UNSOLVED = "over "
 
 
-def three_figures(value):
-    """Never with an exponent."""
-    return f"{float(f'{value:.3g}'):,g}"
-
-
 class Outcome(NamedTuple):
     runs: list[dict]
     fixed: bool
@@ -68,7 +64,7 @@ class Outcome(NamedTuple):
         return {
             "Seeds": f"{len(self.runs)}",
             "Steps": self._spent("steps", "{:,.0f}".format),
-            "CPU s": self._spent("seconds", three_figures),
+            "CPU s": self._spent("seconds", shown),
             "Steps/s": f"{self.steps_a_second:,.0f}",
             "Final return": f"{self.median('final'):.1f}" * self.fixed,
         }

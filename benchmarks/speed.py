@@ -15,14 +15,13 @@ from twinsense.training.trial import Trial
 
 COMMAND = sys.executable, "-m", "twinsense"
 MEMORY = """
-import re, twinsense as ts
+import twinsense as ts
 from benchmarks.interfaces import Switchboard
-def peak():  # not ru_maxrss, which starts at the parent's size
-    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6
+from benchmarks.measuring import peak_bytes
 def grow(env, steps, agent=None):
     agent = agent or ts.make_agent("default", env.observation_space, env.action_space, seed=0)
     ts.train(agent, env, steps, seed=0)
-    return agent, peak()
+    return agent, peak_bytes() / 1e6
 import gymnasium as gym
 agent, early = grow(env := gym.make("twinsense/CartPole-v1"), 100_000)
 late = grow(env, 10_000_000, agent)[1]
