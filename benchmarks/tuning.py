@@ -36,7 +36,7 @@ class Retuned(Default):
     def build(self, *arguments):
         learner = super().build(*arguments)
         if isinstance(learner, TableLearner):
-            learner.trailing.span *= self.trails
+            learner.trailing.averages = self.trails
             learner.pace.minds_ruts = self.ruts
         return learner
 

@@ -27,7 +27,6 @@ TABLES_PARTS = {
     "its-allowance": {"allowance": 1e9},
     "its-return-in-a-rut": {"ruts": False},
     "enlivening": {"nudge": 0.0},
-    "traces": {"trace": 0.0},
     "staleness": {"staleness": 0.0},
     "lean": {"lean": 0.0},
     "decay": {"decay": 0.0},
@@ -37,9 +36,9 @@ TABLES_PARTS = {
 }
 OWN_TASKS = [
     # A task, its settings, its steps, and parts of the tables that are there for such tasks.
-    ("twinsense/KeyMatch-v0", {}, 20_000, ["hidden-units", "enlivening"]),
+    ("twinsense/KeyMatch-v0", {}, 20_000, ["hidden-units", "enlivening", "trailing-weights"]),
     ("examples.switch_bank:Pumps-v0", {}, 5000, ["growing-horizon"]),
-    ("Pendulum-v1", {"levels": 11}, 6000, ["traces", "neighbouring-levels", "trailing-weights"]),
+    ("Pendulum-v1", {"levels": 11}, 6000, ["neighbouring-levels"]),
     ("CliffWalking-v1", {}, 30_000, ["lasting-curiosity", "its-allowance", "its-return-in-a-rut"]),
 ]
 NETWORKS_PARTS = {
@@ -79,26 +78,12 @@ def on_yardstick(families, settings, seeds, draws=DRAWS):
     return np.mean(joblib.Parallel(-1)(jobs), axis=0)[[0, 2]]
 
 
-def steps_to_solve(task, settings, seeds):
+def median_steps(task, settings, seeds):
     def steps(seed):
         limits = {"steps": 3 * task.steps, "stop_at": task.threshold}
         return trained(task.trial(), seed, settings, **limits)[2].steps_to(task.threshold)
 
-    return over_seeds(steps, seeds)
-
-
-def median_steps(task, settings, seeds):
-    return f"{np.median(steps_to_solve(task, settings, seeds)):,.0f}"
-
-
-def extra_steps(task, part, seeds):
-    """What leaving out a part adds, in geometric mean. A run that fails counts as what it spent."""
-    without, whole = (
-        np.log(np.minimum(steps_to_solve(task, settings, seeds), 3 * task.steps))
-        for settings in (TABLES_PARTS[part], {})
-    )
-    extra = 100 * (without - whole)
-    return f"{extra.mean():+.1f}% ± {extra.std(ddof=1) / np.sqrt(seeds):.1f}"
+    return f"{np.median(over_seeds(steps, seeds)):,.0f}"
 
 
 def returns(task, steps, settings, seeds, episodes=3):
@@ -167,8 +152,7 @@ def own_tasks(seeds=10):
             learning, frozen = map("{:,.1f} ± {:,.1f}".format, runs.mean(axis=0), errors)
             row = {"Task": title * (name == "nothing"), "Left out": label(name)}
             rows.append(row | {"While learning": learning, "Frozen": frozen})
-    maze = extra_steps(tasks.MAZE, "traces", many := 50 * seeds)
-    return f"{table(rows)}\n\nWithout traces, MazeBits' steps change by {maze}, over {many} seeds."
+    return table(rows)
 
 
 def sensitivity(only=(), seeds=1):

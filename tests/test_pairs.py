@@ -65,7 +65,7 @@ def test_doubt_returns_to_an_output_that_is_passed_over():
 
 @pytest.mark.parametrize(("window", "steps", "share"), [(1, 16, 1), (256, 128, 1 - 0.75**2)])
 def test_trailing_weights_move_a_quarter_of_the_way_four_times_a_window(window, steps, share):
-    model, trailing, source = model_of(units=8), Trailing(span=1), np.random.default_rng(0)
+    model, trailing, source = model_of(units=8), Trailing(), np.random.default_rng(0)
     tables = model.weights[: model.tables.couple_row, TASK]  # it has no flags
     tables[:] = source.normal(size=tables.shape)
     model.hidden.outward[:] = source.normal(size=model.hidden.outward.shape)

@@ -12,7 +12,7 @@ from twinsense.agents.default.senses.evidence import Correlations
 from twinsense.agents.default.tables.knots import Surveyor
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
-from twinsense.agents.default.tables.update import Trace, Update
+from twinsense.agents.default.tables.update import Update
 from twinsense.agents.default.tuning import Tuning
 from twinsense.agents.heads import Heads
 from twinsense.agents.transition import Transition
@@ -31,26 +31,25 @@ def update_for(options, ordered=False, **constants):
 
 
 def test_one_update_by_hand():
-    update = update_for(2, value_prior=2, floor=0.25, lean=1.0, staleness=0.5, trace=0.8)
+    update = update_for(2, value_prior=2, floor=0.25, lean=1.0, most_lean=0.5, staleness=0.5)
     policy, weights = update.policy, update.policy.model.weights[0]
     weights[TASK, :3], weights[DOUBT, :3] = [3, 1, 0], [0.25, 0.25, 0.75]
     update.pace.decay = 0.5
     policy.beta = np.log(3)  # so the policy is (3/4, 1/4), and its mean score is 3/4
     update.action.taken[0], update.action.old_chance = 1, 0.5  # half as likely now: staleness 1/2
-    trace = Trace(next_value=4.0, later_errors=2.0)
+    later = np.array([4.0, 7.0])
     policy.look(np.zeros(1))
 
-    # td_error = 2.25 + 0.5 x 4 - 3 - (0 - 3/4) = 2, so V's error is 2 + 1.
-    assert update.regress(TASK, 2.25, 0.5, trace) == pytest.approx(2)
+    # td_error = 2.25 + 0.5 x 4 - 3 - (0 - 3/4) = 2
+    assert update.regress(TASK, 2.25, 0.5, later) == pytest.approx(2)
     update.apply()
     # The slopes are (0, 1) less the mean of the policy and a uniform one: (-5/8, 5/8).
     gain = (1 - 0.5 * 0.5) / (1 + 2 * 0.5 + (0.5 + 1) * (5 / 8) ** 2)
-    learned = gain * 2 * 0.5 * 3
+    learned = gain * 2 * 0.5 * 2
     first = gain * 0.5 * (-5 / 8 * 2 - 0.5 * 1)
     second = gain * 1 * (5 / 8 * 2)
     assert weights[TASK, :3] == pytest.approx([3 + learned, 1 + first, second])
-    assert trace.next_value == pytest.approx(3 + learned)
-    assert trace.later_errors == pytest.approx(0.8 * 0.5 * (3 - learned))
+    assert later == pytest.approx([3 + learned, 7])
 
 
 @pytest.mark.parametrize(("row", "decays"), [(0, True), (-1, False)])
@@ -62,7 +61,7 @@ def test_a_keepsake_lets_no_score_decay(row, decays):
     memory.masks[:], memory.chances[:] = True, 1
     policy.look(np.zeros(policy.model.tables.categories.shape))
     learner.recall(row % len(memory.rewards), 0)
-    assert update.regress(TASK, 0.0, 0.0, Trace()) == pytest.approx(0)
+    assert update.regress(TASK, 0.0, 0.0, np.zeros(2)) == pytest.approx(0)
     assert (update.change[TASK, 1] < -1e-6) == decays
 
 

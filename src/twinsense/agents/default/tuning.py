@@ -24,12 +24,12 @@ class Tuning(State):
     """Doubt that never goes, so that a plant can change. Life is familiar once less is left."""
     evenness: float = 22.0
     """Steps shrink once rewards' variance passes this x their spread^2: rare ones average out."""
-    trace: Share = 0.85
-    """V's lambda: it carries a late reward back along the steps that led to it."""
     staleness: Share = 0.6
     """The part of its weight that an action loses once the policy would no longer take it."""
     lean: Share = 0.4
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
+    most_lean: Share = 0.2
+    """The limit on that for the task, as against novelty: it lets noise into a settled score."""
     decay: float = 0.22
     """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""
     neighbourliness: float = 0.46

@@ -6,7 +6,7 @@ from twinsense.approximators.pairs.model import TASK, TRAILING, Pairs
 from twinsense.approximators.pairs.tables import COARSE, FINE, NOBODY
 from twinsense.jit import Singles, State, Unsaved, kernel
 
-ROUNDS = 4  # of the model in a span; the weights change too slowly for more to add anything
+ROUNDS = 4  # of the model in a window; the weights change too slowly for more to add anything
 SHORTEST_ROUND = 16  # steps
 
 
@@ -14,15 +14,15 @@ class Trailing(State):
     """Goes round the tables in use, a few at each step."""
 
     phase: float = 0.0  # how far round it is, from 0 to 1
-    span: Unsaved[float] = 0.5  # the part of a window that the mean covers
+    averages: Unsaved[bool] = True  # if not, each round copies the weights
 
     def is_sound(self) -> bool:
         return 0 <= self.phase < 1
 
     @kernel
     def follow(self, model: Pairs, window: float) -> None:
-        """Take one step of the mean."""
-        window *= self.span
+        """Take one step of a mean that spans `window` steps."""
+        window *= self.averages
         tables, steps = model.tables, max(window / ROUNDS, SHORTEST_ROUND)
         parts = 1 + len(tables.partners) + tables.used + tables.flagged
         end = min(self.phase + 1 / steps, 1.0)

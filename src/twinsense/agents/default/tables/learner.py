@@ -9,7 +9,7 @@ from twinsense.agents.default.rewards import Rewards
 from twinsense.agents.default.senses.selection import WARM_UP, Selector
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
-from twinsense.agents.default.tables.update import Trace, Update
+from twinsense.agents.default.tables.update import Update
 from twinsense.agents.learner import Learner, Recollection
 from twinsense.agents.past import Slots
 from twinsense.agents.transition import NONE, Transition
@@ -21,7 +21,7 @@ from twinsense.jit import Floats, State, Unsaved, copy, kernel, same
 from twinsense.logs.reading import Reading
 from twinsense.random import Random
 
-SWEEP = 24  # steps; long enough for the traces to fill
+SWEEP = 24  # steps, along which a late reward is carried back
 PACE_EVERY = 8  # steps
 WIDEST = 1e6  # units; rewards that span more get a larger unit, for single precision's sake
 
@@ -29,8 +29,7 @@ WIDEST = 1e6  # units; rewards that span more get a larger unit, for single prec
 class Sweep(State):
     """A walk backward through memory."""
 
-    task: Trace
-    novelty: Trace
+    later: Floats  # (2,), V for the task and for novelty where the next step to be replayed led
     number: int = NONE  # of the step that it will replay next
     joined: bool = False  # whether that step led to the one that it replayed last
     remaining: int = 0
@@ -140,13 +139,11 @@ class TableLearner(Learner):
 
     @kernel
     def begin(self, sweep: Sweep, row: int) -> None:
-        """Start the traces at the state that a step led to."""
-        values = self.policy.values
-        values[:] = 0.0
+        """Start a sweep at the state that a step led to."""
+        sweep.later[:] = 0.0
         if not self.memory.terminated[row]:
             self.policy.look(self.memory.next_readings[row])
-        for plane, trace in ((TASK, sweep.task), (NOVELTY, sweep.novelty)):
-            trace.next_value, trace.later_errors = values[plane], 0.0
+            copy(self.policy.values, sweep.later)
 
     @kernel
     def replay(self, sweep: Sweep, row: int, whose: int) -> tuple[float, float, float]:
@@ -159,15 +156,15 @@ class TableLearner(Learner):
         reward = rewards.believed(memory.rewards[row]) - (1 - discount) * policy.level
         reward *= self.has_unit / policy.unit
         # No state is worth more than the best reward for ever, so errors cannot feed on themselves.
-        excess = rewards.excess(policy.level + policy.unit * sweep.task.next_value)
-        sweep.task.next_value -= excess * self.has_unit / policy.unit
+        excess = rewards.excess(policy.level + policy.unit * sweep.later[TASK])
+        sweep.later[TASK] -= excess * self.has_unit / policy.unit
         memory.novelty[row], novelty_error = update.novelty(), self.pace.novelty_error
         if policy.curiosity > 0:
             lure = policy.bonus * (memory.novelty[row] - self.pace.novelty)
-            novelty_error = update.regress(NOVELTY, lure, rewards.gamma * goes_on, sweep.novelty)
+            novelty_error = update.regress(NOVELTY, lure, rewards.gamma * goes_on, sweep.later)
         else:
-            sweep.novelty.next_value, sweep.novelty.later_errors = policy.values[NOVELTY], 0.0
-        td_error = update.regress(TASK, reward, discount, sweep.task)
+            sweep.later[NOVELTY] = policy.values[NOVELTY]
+        td_error = update.regress(TASK, reward, discount, sweep.later)
         update.apply()
         return reward, td_error, novelty_error
 

@@ -10,7 +10,7 @@ from twinsense.agents.default.plan import Plan
 from twinsense.agents.default.tables.learner import Sweep, TableLearner
 from twinsense.agents.default.tables.pace import Pace
 from twinsense.agents.default.tables.policy import TablePolicy
-from twinsense.agents.default.tables.update import Trace, Update
+from twinsense.agents.default.tables.update import Update
 from twinsense.agents.default.tables.wiring import TableWiring
 from twinsense.approximators.pairs import Pairs
 from twinsense.approximators.pairs.tables import COUPLES, GROUPS, PAIRS
@@ -41,11 +41,11 @@ class TablePlan(Plan):
             rewards=self._rewards(),
             pace=pace,
             selector=self._selector(TableWiring.of(model), heads, short_of_pairs),
-            sweep=Sweep(task=Trace(), novelty=Trace()),
+            sweep=Sweep(later=np.zeros(2)),
             trailing=Trailing(),
             replays=settings.replays,
             update=Update.of(policy, pace, self.actions.ordered, rows / self.USUAL_MEMORY),
-            aside=Sweep(task=Trace(), novelty=Trace()),
+            aside=Sweep(later=np.zeros(2)),
         )
 
     def model_bytes(self) -> int:

@@ -1,8 +1,7 @@
 """The learning rule: what one remembered step changes.
 
 An action's advantage A(s, a), the negative of its energy, is the sum over heads of the chosen
-option's score less the mean score under the policy. A is regressed on the TD error, and V
-on its lambda-return,
+option's score less the mean score under the policy. A and V are both regressed on
 
     td_error = reward + discount V(s') - V(s) - A(s, a)
 
@@ -21,13 +20,6 @@ from twinsense.agents.default.tuning import Tuning
 from twinsense.approximators.pairs import DOUBT, NOVELTY, TASK
 from twinsense.jit import Bools, Floats, Ints, Singles, State, kernel
 from twinsense.jit.simd import aligned_zeros
-
-
-class Trace(State):
-    """What a walk backward through memory carries from one step to the one before it."""
-
-    next_value: float = 0.0
-    later_errors: float = 0.0  # the TD errors from there on, weighted as in a lambda-return
 
 
 class Action(State):
@@ -80,18 +72,20 @@ class Update(State):
         )
 
     @kernel
-    def regress(self, plane: int, reward: float, discount: float, trace: Trace) -> float:
-        """Fill one plane of `change`, and move the trace back a step. Returns the TD error."""
+    def regress(self, plane: int, reward: float, discount: float, later: Floats) -> float:
+        """Fill one plane of `change`. Returns the TD error.
+
+        `later[plane]` gives V(s'). It is left holding the new V(s), for the step before this one.
+        """
         tuning, value, outputs = self.tuning, self.policy.values[plane], self.policy.model.outputs
         staleness = self.judge(plane)
-        td_error = reward + discount * trace.next_value - value - self.action.advantage
-        value_error = td_error + discount * trace.later_errors
+        td_error = reward + discount * later[plane] - value - self.action.advantage
 
         value_prior, score_prior = self.priors(plane)
         value_doubt, score_doubt = outputs[DOUBT, 0] + self.floor, self.aim(plane)
         variance = 1 + value_prior * value_doubt + score_prior * score_doubt
         gain = (1 - tuning.staleness * staleness) / variance
-        self.change[plane, 0] = gain * value_prior * value_error
+        self.change[plane, 0] = gain * value_prior * td_error
         decay = self.pace.decay * self.action.is_recent if plane == TASK else tuning.decay
         decay /= self.crowd
         scores, change = outputs[plane, 1:], self.change[plane, 1:]
@@ -101,9 +95,7 @@ class Update(State):
                 pull *= abs(self.slopes[option])
             change[option] = gain * score_prior * (td_error * self.slopes[option] - pull)
 
-        learned = self.change[plane, 0] * value_doubt
-        trace.next_value = value + learned
-        trace.later_errors = tuning.trace * (1 - staleness) * (value_error - learned)
+        later[plane] = value + self.change[plane, 0] * value_doubt
         return float(td_error)
 
     @kernel
@@ -146,15 +138,16 @@ class Update(State):
 
         A sure policy has no slope at its favourite, so could never learn that it has gone bad.
         The slope therefore leans toward what it would be under a uniform policy: fully for novelty,
-        which a favourite always uses up, and by half or less for the task, which heads share.
+        which a favourite always uses up, and by less for the task, which heads share.
 
         A guide may know what the readings do not show, which would pass for the effect of its
         actions. So under one, the slope is what was left to chance at the time.
         """
         heads, mask, slopes = self.policy.heads, self.action.mask, self.slopes
         doubts, doubt = self.policy.model.outputs[DOUBT, 1:], 0.0
-        leash = self.policy.leash
-        lean = self.tuning.lean / (1.0 if plane == NOVELTY else max(self.crowd, 2.0))
+        leash, lean = self.policy.leash, self.tuning.lean
+        if plane == TASK:
+            lean = min(lean / self.crowd, self.tuning.most_lean)
         for head in range(heads.count):
             options, allowed = heads.span(head), 0
             for option in options:
