@@ -34,6 +34,27 @@ def padded(*values):
     return np.pad(np.float32(values), [(0, 0)] * (np.ndim(values) - 1) + [(0, 6)])
 
 
+@pytest.mark.parametrize("count", [2, 4, 5, 16, 43])
+def test_every_output_is_read_and_taught_alike_however_many_there_are(count):
+    model, source = Pairs.of(np.array([3]), count, 0, 0, np.ones(6)), np.random.default_rng(0)
+    rewiring.connect(model, 0, 0.5, Random.drawn_from(source))
+    model.weights[:, :, :count] = source.random((len(model.weights), 4, count))
+    before, (amounts, *change) = model.weights.copy(), source.random((3, len(model.outputs[0])))
+    reached = [0, *(model.tables.single_row[:, 0] + 1)]  # the bias, and the category's two rows
+    rows = before[reached, :, :count]
+
+    model.evaluate(np.ones(1))
+    model.evaluate_trailing(np.ones(1))
+    assert model.outputs[:, :count] == pytest.approx(rows.sum(axis=0) / [[1], [1], [3], [1]])
+
+    model.adjust(np.float32(change), 0.1)
+    model.visit(np.float32(amounts), 0.0)
+    rows[:, :DOUBT] += np.array(change)[:, :count] * (rows[:, [DOUBT]] + 0.1) / 3
+    rows[:, DOUBT] /= 1 + amounts[:count] * rows[:, DOUBT]
+    before[reached, :, :count] = rows
+    assert model.weights[:, :, :count] == pytest.approx(before[:, :, :count], rel=1e-5)
+
+
 def test_a_place_is_interpolated_between_uneven_knots():
     source = np.random.default_rng(0)
     knots = np.cumsum(source.exponential(size=17) ** 3)

@@ -14,6 +14,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from twinsense.jit.arrays import Singles
 
 LANES = 8
+HALF = LANES // 2
 WIDEST_STRIP = 32
 FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 STRIP = WIDEST_STRIP if "+avx512f" in FEATURES.split(",") else WIDEST_STRIP // 2
@@ -99,6 +100,7 @@ def _makers(lanes: LanesType) -> tuple[Any, Any]:
     return load, spread
 
 
+_, spread_half = _makers(LanesType(HALF))
 load, spread = _makers(LanesType(LANES))
 load_strip, spread_strip = _makers(LanesType(STRIP))
 

@@ -29,7 +29,7 @@ class Tuning(State):
     lean: Share = 0.4
     """Lets a policy that is sure of its favourite find out that it has gone bad."""
     most_lean: Share = 0.2
-    """The limit on that for the task, as against novelty: it lets noise into a settled score."""
+    """The limit on that for the task, as against novelty: leaning disturbs settled scores."""
     decay: float = 0.22
     """Lets unsupported scores go, where dense rewards or novelty soon teach them again."""
     neighbourliness: float = 0.46

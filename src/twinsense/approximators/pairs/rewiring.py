@@ -143,7 +143,7 @@ def _blank(weights: Singles, start: int, rows: int) -> None:
 def scale_task(model: Pairs, factor: float) -> None:
     """Multiply the task's outputs at every input."""
     for plane, hidden in ((TASK, model.hidden), (TRAILING, model.trailing_hidden)):
-        for output in range(model.outputs.shape[1]):
+        for output in range(model.weights.shape[2]):
             for row in range(len(model.weights)):
                 model.weights[row, plane, output] *= factor
             for unit in range(len(hidden.outward)):

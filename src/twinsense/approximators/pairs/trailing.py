@@ -22,7 +22,7 @@ class Trailing(State):
     @kernel
     def follow(self, model: Pairs, window: float) -> None:
         """Take one step of a mean that spans `window` steps."""
-        window *= self.averages
+        window = window if self.averages else 0.0
         tables, steps = model.tables, max(window / ROUNDS, SHORTEST_ROUND)
         parts = 1 + len(tables.partners) + tables.used + tables.flagged
         end = min(self.phase + 1 / steps, 1.0)

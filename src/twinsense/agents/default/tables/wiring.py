@@ -57,7 +57,7 @@ class TableWiring(Wiring):
         self.matchmaker.review(model)
         self.add_mean(memory, -1)
         for plane in (TASK, NOVELTY, TRAILING):
-            for output in range(self.offset.shape[1]):
+            for output in range(model.weights.shape[2]):
                 model.weights[0, plane, output] += self.offset[plane, output]
 
     @kernel
