@@ -47,6 +47,7 @@ PARTS = {
     "starts": starts.ROWS,
     "race": race.TASKS,
     "ablation": worth.TABLES_PARTS,
+    "own-tasks": worth.OWN_TASKS,
     "networks-ablation": worth.NETWORKS_PARTS,
     "sensitivity": [*worth.FAMILIES, *worth.GROUPS],
 }

@@ -27,10 +27,10 @@ OURS, OURS_COMPILED = "twinsense default", "twinsense default, compiled"
 # For each task: the entrant, its seeds, and the steps after which it gives up.
 FIELD = {
     tasks.ACROBOT: [
+        ("Rejax PPO", 15, 500_000),  # the closest rival, so it is timed straight after us
+        ("Rejax PQN", 5, 500_000),
         ("SB3 DQN", 2, 100_000),
         ("SB3 PPO", 3, 200_000),
-        ("Rejax PPO", 15, 500_000),
-        ("Rejax PQN", 5, 500_000),
         ("MushroomRL Sarsa", 2, 80_000),
     ],
     tasks.NOISY_ACROBOT: [("SB3 DQN", 1, 100_000), ("Rejax PPO", 5, 500_000)],

@@ -1,6 +1,7 @@
 """What each part and each constant of `default` is worth, on the tasks that it was tuned on."""
 
 from functools import partial
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -34,13 +35,6 @@ TABLES_PARTS = {
     "trailing-weights": {"trails": False},
     "neighbouring-levels": {"neighbourliness": 1e-9},
 }
-OWN_TASKS = [
-    # A task, its settings, its steps, and parts of the tables that are there for such tasks.
-    ("twinsense/KeyMatch-v0", {}, 20_000, ["hidden-units", "enlivening", "trailing-weights"]),
-    ("examples.switch_bank:Pumps-v0", {}, 5000, ["growing-horizon"]),
-    ("Pendulum-v1", {"levels": 11}, 6000, ["neighbouring-levels"]),
-    ("CliffWalking-v1", {}, 30_000, ["lasting-curiosity", "its-allowance", "its-return-in-a-rut"]),
-]
 NETWORKS_PARTS = {
     "nothing": {},
     "curiosity": {"curiosity": 0.0},
@@ -52,6 +46,35 @@ NETWORKS_PARTS = {
     "weight-decay": {"shrinkage": 0.0},
     "trailing-weights": {"lag": 1.0},
     "the-past": {"past": False},
+}
+
+
+class OwnTask(NamedTuple):
+    """A task, and some of the parts that are there for such tasks."""
+
+    id: str
+    steps: int
+    seeds: int
+    parts: list[str]
+    all_parts: dict = TABLES_PARTS
+    settings: dict | None = None
+
+    @property
+    def title(self):
+        return f"{self.id.rpartition(':')[2]}, {self.steps:,} steps"
+
+
+OWN_TASKS = {
+    "keys": OwnTask(
+        "twinsense/KeyMatch-v0", 20_000, 30, ["hidden-units", "enlivening", "trailing-weights"]
+    ),
+    "pumps": OwnTask("examples.switch_bank:Pumps-v0", 5000, 10, ["growing-horizon"]),
+    "levels": OwnTask("Pendulum-v1", 6000, 10, ["neighbouring-levels"], settings={"levels": 11}),
+    "cliff": OwnTask("CliffWalking-v1", 30_000, 10, ["lasting-curiosity", "its-allowance"]),
+    "rut": OwnTask("CliffWalking-v1", 10_000, 100, ["its-return-in-a-rut"]),
+    "hopper": OwnTask(
+        "Hopper-v5", 25_000, 8, ["pessimism", "weight-decay", "trailing-weights"], NETWORKS_PARTS
+    ),
 }
 
 FAMILIES = {"tables": TUNING, "networks": CONTINUOUS, "past": HIDDEN}
@@ -142,16 +165,21 @@ ablation = partial(left_out, "ablation", TABLES_PARTS, tables_cells)
 networks_ablation = partial(left_out, "networks-ablation", NETWORKS_PARTS, networks_cells)
 
 
-def own_tasks(seeds=10):
-    rows = []
-    for task, settings, steps, parts in OWN_TASKS:
-        title = f"{task.rpartition(':')[2]}, {steps:,} steps"
-        for name in ("nothing", *parts):
-            runs = returns(task, steps, settings | TABLES_PARTS[name], seeds, episodes=10)
-            errors = runs.std(axis=0, ddof=1) / np.sqrt(seeds)
-            learning, frozen = map("{:,.1f} ± {:,.1f}".format, runs.mean(axis=0), errors)
-            row = {"Task": title * (name == "nothing"), "Left out": label(name)}
-            rows.append(row | {"While learning": learning, "Frozen": frozen})
+def own_rows(task, seeds):
+    for name in ("nothing", *task.parts):
+        settings = (task.settings or {}) | task.all_parts[name]
+        runs = returns(task.id, task.steps, settings, seeds, episodes=10)
+        errors = runs.std(axis=0, ddof=1) / np.sqrt(seeds)
+        learning, frozen = map("{:,.1f} ± {:,.1f}".format, runs.mean(axis=0), errors)
+        row = {"Task": task.title, "Seeds": f"{seeds}", "Left out": label(name)}
+        yield row | {"While learning": learning, "Frozen": frozen}
+
+
+def own_tasks(only=(), seeds=None):
+    stored, rows = stored_rows("own-tasks", PAGE), []
+    for name, task in OWN_TASKS.items():
+        kept = [row for row in stored if row["Task"] == task.title]
+        rows += own_rows(task, seeds or task.seeds) if name in only or not only else kept
     return table(rows)
 
 
