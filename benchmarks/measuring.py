@@ -1,5 +1,6 @@
 """Clocks, child processes and verdicts."""
 
+import contextlib
 import json
 import os
 import platform
@@ -28,6 +29,17 @@ def cpu_seconds(action, repeats=1):
 def peak_bytes():
     """Of this process. Not ru_maxrss, which starts at the parent's size."""
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+@contextlib.contextmanager
+def one_core():
+    """Keep this thread, and all that it starts, on the core that a child would get."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def child(*command, cores=1, **environment):

@@ -3,13 +3,14 @@
 import dataclasses
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import twinsense as ts
 from benchmarks import race, tasks
-from benchmarks.measuring import child, cpu_seconds, met, peer
+from benchmarks.measuring import child, cpu_seconds, met, one_core, peer
 from twinsense.experiments.markdown import table
 from twinsense.training.trial import Trial
 
@@ -96,8 +97,19 @@ def act_and_observe_seconds(steps=20_000):
     return cpu_seconds(run, 3) / steps
 
 
-def rival(task, entrant):
-    return race.theirs(task, *next(entry for entry in race.FIELD[task] if entry[0] == entrant))
+def rival(task, entrant, run=race.theirs):
+    return run(task, *next(entry for entry in race.FIELD[task] if entry[0] == entrant))
+
+
+def solving_side_by_side():
+    """The two share one core, so that they meet the machine at the same speed."""
+    task, times = tasks.COMPILED_ACROBOT, []
+    with one_core(), ThreadPoolExecutor(1) as pool:
+        ppo = pool.submit(rival, tasks.ACROBOT, "Rejax PPO", race.theirs.__wrapped__)
+        while not ppo.done():
+            times.append(race.ours.__wrapped__(task, tasks.ACROBOT.seeds).median("seconds"))
+    ratio = ppo.result().median("seconds") / np.median(times)
+    return row("Solving compiled Acrobot, sharing a core", "", "Rejax PPO", ratio, 25)
 
 
 def loops():
@@ -116,9 +128,7 @@ def loops():
     fastest = max(rival(tasks.ACROBOT, f"Rejax {name}").steps_a_second for name in ("PPO", "PQN"))
     yield rates("`default` on compiled Acrobot, 200,000 steps", ours, fastest, "Rejax", 2)
 
-    ours = race.ours(tasks.COMPILED_ACROBOT, tasks.ACROBOT.seeds).median("seconds")
-    ppo = rival(tasks.ACROBOT, "Rejax PPO").median("seconds")
-    yield row("Solving compiled Acrobot", f"{ours:.3f} s", f"Rejax PPO: {ppo:.3f}", ppo / ours, 25)
+    yield solving_side_by_side()
     ours = 1e6 * act_and_observe_seconds()
     dqn = 1e6 * min(run["predict_seconds"] for run in rival(tasks.ACROBOT, "SB3 DQN").runs)
     yield row(
