@@ -142,6 +142,14 @@ def test_it_finds_the_shortest_path():
     assert mostly(frozen_return, "CliffWalking-v1", 30_000) == -13
 
 
+def test_a_goal_that_was_seldom_reached_is_not_taken_for_luck():
+    """The only reward is the goal's, so a return of 0 is an episode that ran out of time."""
+    env = gym.make("twinsense/Maze-v0")
+    for seed in range(40):
+        agent = ts.make_agent("default", env.observation_space, env.action_space, seed=seed)
+        assert np.mean(ts.train(agent, env, episodes=100, seed=seed).returns > 0) > 0.8
+
+
 def test_more_steps_repair_a_wrong_policy():
     """An arm that paid nothing for 10,000 steps becomes the best, and nothing else changes."""
 

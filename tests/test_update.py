@@ -126,6 +126,15 @@ def test_rare_rewards_shrink_the_steps_if_they_account_for_the_errors(square, po
     assert pace.evenness == pytest.approx(0.01**power, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("reward", "terminated", "luck"), [(5.0, False, 4.0), (-3.0, True, -4.0), (5.0, True, 0.4)]
+)
+def test_a_prize_at_a_rare_ending_is_hardly_luck(reward, terminated, luck):
+    rewards = Rewards.of(0.99, True, Tuning())
+    rewards.low, rewards.high, rewards.mean, rewards.ending = -10, 10, 1, 0.1
+    assert rewards.possible_luck(reward, terminated) == pytest.approx(luck)
+
+
 def test_the_steps_shrink_before_the_first_rare_reward_is_learned_from():
     """One of 1,000 in 1,000 steps has a spread of 1 and a variance of 1,000."""
     pace = update_for(2, evenness=20.0).pace

@@ -109,6 +109,17 @@ class Rewards(State):
         return min(max(reward, self.low), self.high)
 
     @kernel
+    def possible_luck(self, reward: float, terminated: bool) -> float:
+        """How far a reward lies from the mean, less what an ending accounts for.
+
+        A prize at a rare ending is a goal. It is rare because the way there has yet to be
+        learned, so small steps would keep it rare. An ending itself is as good as a reward of 0.
+        """
+        deviation = self.believed(reward) - self.mean
+        is_goal = terminated and reward > max(self.mean, 0.0)
+        return deviation * self.ending if is_goal else deviation
+
+    @kernel
     def window(self) -> float:
         """The steps that a mean should span, if it is to get both steadier and more timely."""
         count = min(self.count, LONG_RUN)

@@ -71,8 +71,8 @@ class TableLearner(Learner):
             return
         self.follow_rewards(row)
 
-        deviation = self.rewards.believed(step.reward) - self.rewards.mean
-        self.pace.brace(deviation * self.has_unit / policy.unit)
+        luck = self.rewards.possible_luck(step.reward, step.terminated)
+        self.pace.brace(luck * self.has_unit / policy.unit)
         self.begin(self.aside, row)
         reward, td_error, novelty_error = self.replay(self.aside, row, PROPOSED)
         self.pace.record(td_error, reward, policy.model.outputs[DOUBT, 0])

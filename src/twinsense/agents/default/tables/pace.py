@@ -48,7 +48,7 @@ class Pace(State):
 
     @kernel
     def brace(self, deviation: float) -> None:
-        """Take in a new reward's distance from the mean, before anything is learned from it.
+        """Take in what may be luck in a new reward, before anything is learned from it.
 
         A rare large one must not find the steps still large. It is luck unless the errors are
         far smaller than such rewards, which are then explained, or far larger.
